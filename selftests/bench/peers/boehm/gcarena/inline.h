@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Takes the place of gcarena's allocation fast path, with libgc's fastest. */
+#ifndef PEERS_BOEHM_INLINE_H
+#define PEERS_BOEHM_INLINE_H
+
+#define GC_THREADS
+#define GC_NO_THREAD_REDIRECTS
+#include <gc/gc_inline.h>
+
+#include "../../layout.h"
+
+#define peer_resize GC_realloc
+
+/* The thread's free lists, by size in granules. They are roots. */
+extern __thread void *boehm_free_lists[GC_TINY_FREELISTS];
+
+/*
+ * Popping the list here saves the library call that GC_MALLOC_WORDS makes for
+ * each object. libgc does not follow the links between pointer-free objects,
+ * so those come from its own thread-local lists.
+ */
+PEER_INLINE void *peer_allocate(size_t size, bool has_pointers)
+{
+	size_t granules = (size + GC_GRANULE_BYTES - 1) / GC_GRANULE_BYTES;
+	void **object;
+
+	if (!has_pointers)
+		return GC_malloc_kind(size, GC_I_PTRFREE);
+	if (!granules || granules >= GC_TINY_FREELISTS)
+		return GC_malloc_kind(size, GC_I_NORMAL);
+
+	object = boehm_free_lists[granules];
+	if (__builtin_expect(!object, 0)) {
+		GC_generic_malloc_many(granules * GC_GRANULE_BYTES, GC_I_NORMAL,
+				       &boehm_free_lists[granules]);
+		object = boehm_free_lists[granules];
+		if (!object)
+			return NULL;
+	}
+	boehm_free_lists[granules] = *object;
+	__builtin_prefetch(*object, 1);
+	/* A collection must find the rest of the list before its link goes. */
+	__asm__ volatile("" ::: "memory");
+	*object = NULL;
+	return object;
+}
+
+#endif /* PEERS_BOEHM_INLINE_H */
