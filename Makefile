@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# `make help` lists the targets; docs/testing.md has the variables.
+
+BUILD := build
+DOWNLOADS := build/downloads
+KERNELS := 6.12 6.1 6.12-cloud 6.1-cloud
+KERNEL := 6.12
+
+ifneq ($(words $(KERNEL)) $(filter $(KERNELS),$(KERNEL)),1 $(KERNEL))
+$(error KERNEL must be one of: $(KERNELS))
+endif
+
+# Our variables would mean something else to Kbuild and lib.mk.
+MAKEOVERRIDES :=
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+SHELL := /bin/bash
+.SHELLFLAGS := -eu -o pipefail -c
+.DEFAULT_GOAL := lib
+
+export GCARENA_SOURCE := $(CURDIR)
+export GCARENA_BUILD := $(abspath $(BUILD))
+export GCARENA_DOWNLOADS := $(abspath $(DOWNLOADS))
+
+# Progress goes to standard error: standard output belongs to the program run.
+ifneq ($(V),1)
+.SILENT:
+endif
+say = printf '  %-7s %s\n' '$1' '$2' >&2
+
+# An output appears whole or not at all, so several makes can share a folder.
+partial = $@.$$$$.tmp
+publish = mv -f $(partial) $@
+
+.PHONY: FORCE help clean distclean
+
+include selftests/deps/deps.mk
+include userlib/library.mk
+include userlib/install.mk
+include kmod/module.mk
+include selftests/vm/vm.mk
+include userlib/examples.mk
+include selftests/tests.mk
+-include selftests/bench/bench.mk
+include .ci/lint.mk
+
+# Last, when every fragment has named its packages, and before any rule runs.
+$(call install-packages,$(foreach goal,$(MAKECMDGOALS),$(packages-$(goal))))
+
+help:
+	printf '%-20s %s\n' \
+		'demo' 'run the Lisp example on the module, in a guest' \
+		'test' 'run every test, natively and in guests' \
+		'bench' 'run the benchmarks beside their peers' \
+		"vm RUN='command'" 'run a command in a guest with the module loaded' \
+		'lib' 'build the library (the default)' \
+		'install PREFIX=DIR' 'install the library, headers and pkg-config file' \
+		'module' 'build the module for a guest KERNEL: $(KERNELS)' \
+		'host-module' 'build the module for the running kernel' \
+		'load, unload' 'load it into the running kernel, or remove it' \
+		'examples, selftests' 'build these without running them' \
+		'lint, format' 'check or reformat the sources, or only FILES' \
+		'clean, distclean' 'remove what was built, or the downloads too'
+
+# Named one by one, because BUILD may be a folder that holds other things.
+clean:
+	$(RM) -r $(addprefix "$$GCARENA_BUILD"/, \
+		obj lib examples module selftests bench lint logs)
+
+distclean: clean
+	$(RM) -r $(addprefix "$$GCARENA_DOWNLOADS"/, \
+		busybox kernel-tools $(KERNELS:%=linux-%))

@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: MIT
+
+LISP := $(BUILD)/examples/lisp
+LISP_SOURCES := $(wildcard userlib/examples/lisp/*.c)
+
+$(BUILD)/examples/first: $(call objects,userlib/examples/first.c) $(LIB_A)
+	$(link)
+
+$(BUILD)/examples/device: $(call objects,userlib/examples/device.c)
+	$(link)
+
+$(LISP): $(call objects,$(LISP_SOURCES)) $(LIB_A)
+	$(link)
+
+.PHONY: examples
+examples: $(addprefix $(BUILD)/examples/,first device lisp)
