@@ -5,7 +5,14 @@
 BUILD := build
 DOWNLOADS := build/downloads
 KERNELS := 6.12 6.1 6.12-cloud 6.1-cloud
-KERNEL := 6.12
+KERNEL ?= 6.12
+
+# One spelling for the folder, or recorded header dependencies would not match.
+override BUILD := $(patsubst $(CURDIR)/%,%,$(abspath $(BUILD)))
+
+ifneq ($(words $(BUILD)),1)
+$(error BUILD must name a folder, without spaces)
+endif
 
 ifneq ($(words $(KERNEL)) $(filter $(KERNELS),$(KERNEL)),1 $(KERNEL))
 $(error KERNEL must be one of: $(KERNELS))
@@ -17,6 +24,11 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 SHELL := /bin/bash
 .SHELLFLAGS := -eu -o pipefail -c
 .DEFAULT_GOAL := lib
+
+# Goals that build a lot use every core, unless their order might matter.
+ifeq ($(MAKELEVEL) $(words $(MAKECMDGOALS)),0 1)
+MAKEFLAGS += $(if $(filter demo test modules,$(MAKECMDGOALS)),-j$(shell nproc))
+endif
 
 export GCARENA_SOURCE := $(CURDIR)
 export GCARENA_BUILD := $(abspath $(BUILD))

@@ -9,15 +9,16 @@ SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 
 guest-module = $(1:%=$(BUILD)/module/%/gcarena.ko)
 
-# $(call kbuild,HEADERS,ARGUMENTS): Kbuild writes beside its sources, so it gets
+# $(call kbuild,HEADERS,ARGUMENTS): builds from the target's prerequisites, of
+# which the first is a Kbuild file. Kbuild writes beside its sources, so it gets
 # a tree of links to them. BTF would need pahole and the kernel's own vmlinux.
 define kbuild
 $(call say,KBUILD,$@)
-+mkdir -p $(@D)/tree && exec 9>$(@D)/lock && flock 9 && \
-	find $(@D)/tree -type l -delete && \
-	for file in $(MODULE_SOURCES); do \
+mkdir -p $(@D)/tree
+$(if $(dry-run),,+)exec 9>$(@D)/lock && flock 9 && find $(@D)/tree -type l -delete && \
+	for file in $(patsubst $(<D)/%,%,$(filter-out FORCE,$^)); do \
 		mkdir -p "$(@D)/tree/$$(dirname $$file)"; \
-		ln -s "$$PWD/$$file" "$(@D)/tree/$$file"; \
+		ln -s "$(abspath $(<D))/$$file" "$(@D)/tree/$$file"; \
 	done && \
 	$(MAKE) $(if $(V),V=1,-s) -C $1 M=$(abspath $(@D))/tree \
 		CONFIG_DEBUG_INFO_BTF_MODULES= $2 modules >&2 && \
@@ -28,7 +29,7 @@ $(call guest-module,$(KERNELS)): $(call guest-module,%): $(MODULE_SOURCES) \
 		| $(DOWNLOADS)/linux-%
 	$(call kbuild,$(DOWNLOADS)/linux-$*/headers,KCFLAGS=-Werror)
 
-$(HOST_MODULE): FORCE
+$(HOST_MODULE): $(MODULE_SOURCES) FORCE
 	test -d $(KDIR) || { echo "gcarena: no kernel headers in $(KDIR):" \
 		"install linux-headers-$$(uname -r), or set KDIR" >&2; exit 1; }
 	$(call kbuild,$(KDIR))

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=sh
 #
-# TAP output for test scripts: `check` for each case, then `finish`.
+# TAP output for test scripts: `check` for each case, and `finish` last.
 
 tap_cases=0
 tap_failures=0
@@ -22,5 +22,5 @@ check() {
 
 finish() {
 	echo "1..$tap_cases"
-	exit $((tap_failures > 0))
+	[ "$tap_failures" = 0 ]
 }

@@ -1,0 +1,65 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# What `make install` leaves is enough to build and run a program.
+
+# shellcheck source=selftests/targets/helpers.sh
+. ./helpers.sh
+
+prefix=$scratch/prefix
+library=$prefix/lib/libgcarena.so
+sample=$GCARENA_SOURCE/userlib/examples/first.c
+export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
+unset LD_LIBRARY_PATH
+cd "$scratch" || exit
+
+# builds_and_runs COMPILER...
+builds_and_runs() {
+	# shellcheck disable=SC2046 # as a user types it
+	"$@" -Wall -Wextra -Werror "$sample" $(pkg-config --cflags --libs gcarena) && ./a.out
+}
+
+links_statically() {
+	cc -I"$prefix/include" "$sample" "$prefix/lib/libgcarena.a" && ./a.out
+}
+
+header_stands_alone() {
+	cc -I"$prefix/include" -Wall -Wextra -Werror -fsyntax-only -xc - <<<"#include <$1>"
+}
+
+exports_only_the_api() {
+	local symbols
+
+	symbols=$(nm -D --defined-only --format=just-symbols "$library") &&
+		matches "$symbols" '^gca_arena_create$' && ! grep -v '^gca_' <<<"$symbols"
+}
+
+stages_under_destdir() {
+	top_make install DESTDIR="$scratch/staging area" PREFIX=/usr &&
+		cd "staging area/usr" && same "$(find . | sort)" "$(cd "$prefix" && find . | sort)" &&
+		matches "$(<lib/pkgconfig/gcarena.pc)" '^prefix=/usr$' &&
+		! grep -e rpath -e staging lib/pkgconfig/gcarena.pc
+}
+
+refuses_prefix() {
+	capture top_make install PREFIX="$1"
+	matches "$stderr" 'misread this PREFIX' && ((status != 0)) && [[ ! -e $1 ]]
+}
+
+check 'make install' top_make install PREFIX="$prefix"
+check 'the sample runs as C' builds_and_runs cc
+check 'the sample runs as C++' builds_and_runs c++ -xc++
+check 'the sample links statically' links_statically
+for header in gcarena.h linux/gcarena.h; do
+	check "$header stands alone" header_stands_alone "$header"
+done
+
+dynamic=$(readelf -d "$library")
+check 'the soname has a version' matches "$dynamic" 'SONAME.*\[libgcarena\.so\.0\]'
+check 'it binds at once and is never unloaded' matches "$dynamic" 'NOW NODELETE'
+check 'it needs only libc' same \
+	"$(sed -n '/ld-linux/d; s/.*NEEDED.*\[\(.*\)\]/\1/p' <<<"$dynamic")" libc.so.6
+check 'it exports only the API' exports_only_the_api
+check 'DESTDIR stages the same files' stages_under_destdir
+check 'a prefix that pkg-config would split is refused' refuses_prefix "$scratch/a b"
+finish
