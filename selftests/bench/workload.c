@@ -19,11 +19,6 @@ size_t scaled(size_t count)
 	return (size_t)ceil((double)count * scale);
 }
 
-int scaled_depth(int depth)
-{
-	return (int)fmax(4, depth + round(log2(scale)));
-}
-
 void check_failed(const char *file, int line, const char *condition)
 {
 	errx(EXIT_FAILURE, "%s:%d: check failed: %s", file, line, condition);
@@ -51,6 +46,7 @@ int main(int argc, char **argv)
 	printf("pages harvested: %" PRIu64 "\n", stats.pages_harvested);
 	printf("bytes allocated: %" PRIu64 "\n", stats.bytes_allocated);
 	printf("total pause: %.3f ms\n", (double)stats.total_pause_ns / 1e6);
-	printf("longest pause: %.3f ms\n", (double)stats.longest_pause_ns / 1e6);
+	printf("longest pause: %.3f ms\n",
+	       (double)stats.longest_pause_ns / 1e6);
 	return EXIT_SUCCESS;
 }

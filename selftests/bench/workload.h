@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What a workload is written against. It calls the gcarena API; each folder of
+ * What a workload is written against. It calls the gcarena API; each header in
  * peers/ puts another allocator behind the same calls. So that the peers need
  * not clear memory, no workload reads data or added elements before it has
  * written them.
@@ -9,6 +9,7 @@
 #define WORKLOAD_H
 
 #include <gcarena.h>
+#include <math.h>
 #include <stdbool.h>
 
 /* Where nothing collects, a workload hands each dead object to discard(). */
@@ -26,7 +27,11 @@ uint64_t workload_run(void);
 size_t scaled(size_t count);
 
 /* The depth of a binary tree that is scaled likewise, and at least 4. */
-int scaled_depth(int depth);
+static inline int scaled_depth(int depth)
+{
+	depth = (int)lround(log2((double)scaled(1UL << depth)));
+	return depth > 4 ? depth : 4;
+}
 
 _Noreturn void check_failed(const char *file, int line, const char *condition);
 
@@ -59,7 +64,7 @@ static inline uint64_t scramble(uint64_t number)
 /* Maps a random number onto 0 to @bound - 1. */
 static inline size_t below(uint64_t random, size_t bound)
 {
-	return (size_t)((unsigned __int128)random * bound >> 64);
+	return (size_t)((__uint128_t)random * bound >> 64);
 }
 
 #endif /* WORKLOAD_H */

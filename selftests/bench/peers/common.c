@@ -9,26 +9,14 @@ static const struct gca_field one_pointer[] = { { .kind = GCA_FIELD_VALUE },
 const gca_type gca_pointers = { .size = sizeof(void *), .fields = one_pointer };
 const gca_type gca_bytes = { .size = 1, .fields = no_fields };
 
-void *gca_resize(gca_arena *arena, void *object, const gca_type *type,
-		 size_t count)
-{
-	if (!object)
-		return gca_new_array(arena, type, count);
-	return peer_resize(object, layout_array_size(type, count));
-}
-
 /* No peer moves objects, so an address is an identity while its object lives. */
 uint64_t gca_identity(gca_arena *arena, const void *pointer)
 {
+	(void)arena;
 	return (uintptr_t)pointer;
 }
 
 void *gca_blocking(void *(*call)(void *), void *argument)
 {
 	return call(argument);
-}
-
-/* A peer has one heap, which lasts as long as the process. */
-void gca_arena_destroy(gca_arena *arena)
-{
 }

@@ -77,7 +77,8 @@ uint64_t workload_run(void)
 {
 	int max_depth = scaled_depth(MAX_DEPTH);
 	int stretch_depth = max_depth + STRETCH;
-	uint64_t sum = probe_and_drop(assemble(stretch_depth), stretch_depth, 0);
+	uint64_t sum =
+		probe_and_drop(assemble(stretch_depth), stretch_depth, 0);
 	struct node *long_lived = populate(NEW(node_type), max_depth);
 	size_t count = scaled(DOUBLES);
 	double *doubles = NEW_BYTES(count * sizeof(*doubles));

@@ -68,7 +68,8 @@ static uint64_t quote(const struct item *item)
 	for (uint64_t quantity = 1; quantity <= REPLY_LINES; quantity++) {
 		struct line *line = NEW(line_type);
 
-		*line = (struct line){ reply, item, quantity, quantity * amount };
+		*line = (struct line){ reply, item, quantity,
+				       quantity * amount };
 		reply = line;
 	}
 	while (reply) {

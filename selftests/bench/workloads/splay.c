@@ -43,7 +43,8 @@ static struct payload *make_payload(int depth, uint64_t key)
 	return payload;
 }
 
-static void check_payload(const struct payload *payload, int depth, uint64_t key)
+static void check_payload(const struct payload *payload, int depth,
+			  uint64_t key)
 {
 	if (depth) {
 		check_payload(payload->first, depth - 1, key);

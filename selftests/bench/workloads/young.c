@@ -67,7 +67,8 @@ uint64_t workload_run(void)
 	for (size_t i = scaled(LISTS); i; i--) {
 		uint64_t length = 1 + below(scramble(i), MAX_LENGTH);
 		uint64_t triangle = length * (length + 1) / 2;
-		uint64_t sum = sum_cubes_and_drop(square_each(count_to(length)));
+		uint64_t sum =
+			sum_cubes_and_drop(square_each(count_to(length)));
 
 		CHECK(sum == triangle * triangle);
 		total += sum;

@@ -1,9 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a peer needs of a gca_type. For a constant type it all folds away. */
-#ifndef PEERS_LAYOUT_H
-#define PEERS_LAYOUT_H
+/*
+ * Puts another allocator behind the gcarena API. A program is compiled with the
+ * peer's header forced in first. For a constant type, all of this folds away.
+ */
+#ifndef PEERS_PEER_H
+#define PEERS_PEER_H
 
+/* Keeps gcarena's own fast path out. */
+#define GCARENA_INLINE_H
+#include <gcarena.h>
 #include <stdbool.h>
+
+/* A peer has one heap, and no use for most arguments. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
 
 #define PEER_INLINE static inline __attribute__((always_inline))
 
@@ -57,4 +66,4 @@ PEER_INLINE void *gca_new_bytes(gca_arena *arena, size_t count)
 	return peer_allocate(count, false);
 }
 
-#endif /* PEERS_LAYOUT_H */
+#endif /* PEERS_PEER_H */

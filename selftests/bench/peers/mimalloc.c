@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The gcarena calls that the workloads make, on mimalloc. */
-#include <gcarena.h>
+#include "mimalloc.h"
 
 gca_arena *gca_arena_create(enum gca_roots roots,
 			    const struct gca_options *options)
@@ -8,6 +8,12 @@ gca_arena *gca_arena_create(enum gca_roots roots,
 	/* Lets it ask for transparent huge pages. */
 	mi_option_enable(mi_option_large_os_pages);
 	return (gca_arena *)mi_heap_get_default();
+}
+
+void *gca_resize(gca_arena *arena, void *object, const gca_type *type,
+		 size_t count)
+{
+	return mi_realloc(object, layout_array_size(type, count));
 }
 
 int gca_thread_create(gca_arena *arena, pthread_t *thread,

@@ -1,15 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Takes the place of gcarena's allocation fast path, with libgc's fastest. */
-#ifndef PEERS_BOEHM_INLINE_H
-#define PEERS_BOEHM_INLINE_H
+#ifndef PEERS_BOEHM_H
+#define PEERS_BOEHM_H
 
 #define GC_THREADS
 #define GC_NO_THREAD_REDIRECTS
 #include <gc/gc_inline.h>
 
-#include "../../layout.h"
-
-#define peer_resize GC_realloc
+#include "peer.h"
 
 /* The thread's free lists, by size in granules. They are roots. */
 extern __thread void *boehm_free_lists[GC_TINY_FREELISTS];
@@ -45,4 +43,4 @@ PEER_INLINE void *peer_allocate(size_t size, bool has_pointers)
 	return object;
 }
 
-#endif /* PEERS_BOEHM_INLINE_H */
+#endif /* PEERS_BOEHM_H */

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The gcarena calls that the benchmarks make, on the Boehm collector. */
 #include <errno.h>
-#include <gcarena.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <time.h>
+
+#include "boehm.h"
 
 /* Spares programs with little live data a collection every few hundred KiB. */
 #define INITIAL_HEAP_BYTES (32 << 20)
@@ -65,6 +66,14 @@ gca_arena *gca_arena_create(enum gca_roots roots,
 	return &heap;
 }
 
+void *gca_resize(gca_arena *arena, void *object, const gca_type *type,
+		 size_t count)
+{
+	if (!object)
+		return gca_new_array(arena, type, count);
+	return GC_realloc(object, layout_array_size(type, count));
+}
+
 static void *run_thread(void *argument)
 {
 	const struct thread_start *start = argument;
@@ -86,6 +95,17 @@ int gca_thread_create(gca_arena *arena, pthread_t *thread,
 		return ENOMEM;
 	*record = (struct thread_start){ start, argument };
 	return GC_pthread_create(thread, attributes, run_thread, record);
+}
+
+/* No program here unpins. */
+int gca_pin(gca_arena *arena, const void *pointer)
+{
+	const void **root = GC_MALLOC_UNCOLLECTABLE(sizeof(*root));
+
+	if (!root)
+		return -1;
+	*root = pointer;
+	return 0;
 }
 
 int gca_collect(gca_arena *arena, enum gca_collection kind)

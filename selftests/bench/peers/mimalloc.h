@@ -1,16 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Takes the place of gcarena's allocation fast path, with mimalloc's. */
-#ifndef PEERS_MIMALLOC_INLINE_H
-#define PEERS_MIMALLOC_INLINE_H
+#ifndef PEERS_MIMALLOC_H
+#define PEERS_MIMALLOC_H
 
 #include <mimalloc.h>
 #include <string.h>
 
-#include "../../layout.h"
+#include "peer.h"
 
 #define EXPLICIT_FREES true
 #define discard mi_free
-#define peer_resize mi_realloc
 
 PEER_INLINE void *peer_allocate(size_t size, bool has_pointers)
 {
@@ -26,4 +25,4 @@ PEER_INLINE void *peer_allocate(size_t size, bool has_pointers)
 	return object;
 }
 
-#endif /* PEERS_MIMALLOC_INLINE_H */
+#endif /* PEERS_MIMALLOC_H */

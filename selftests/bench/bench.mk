@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# make bench         both of these, one after the other
+# make bench-native  gcarena beside Boehm and mimalloc, on this machine
+# make bench-guest   the barrier, and the three backends side by side, in a guest
+#
+# ONLY='splay lisp' picks workloads. SCALE and GUEST_SCALE multiply their work
+# and their data. Each figure is the median of REPEATS runs.
+
+SCALE ?= 1
+GUEST_SCALE ?= 0.1
+REPEATS ?= 3
+
+BENCH := $(BUILD)/bench
+WORKLOADS := $(sort $(basename $(notdir $(wildcard selftests/bench/workloads/*.c))))
+
+gcarena-workloads := $(WORKLOADS) lisp
+gcarena-libraries := -L$(BUILD)/lib -Wl,-rpath,'$$ORIGIN/../../lib' -lgcarena
+boehm-workloads := $(WORKLOADS) lisp
+boehm-libraries := -lgc
+# Explicit frees are not natural where objects are shared.
+mimalloc-workloads := $(filter-out persistent_tree,$(WORKLOADS))
+mimalloc-libraries := -lmimalloc
+
+bench-programs-of = $(addprefix $(BENCH)/$1/,$($1-workloads))
+bench-objects = $(patsubst %.c,$(BUILD)/obj/for-$1/%.o,$2)
+
+# $(call allocator-rules,ALLOCATOR,PREREQUISITES,OBJECT_FLAGS)
+define allocator-rules
+$(BUILD)/obj/for-$1/%.o: private OBJECT_FLAGS := $3
+$(BUILD)/obj/for-$1/%.o: %.c $(FLAGS_RECORD)
+	$$(compile)
+
+$(addprefix $(BENCH)/$1/,$(WORKLOADS)): $(BENCH)/$1/%: \
+	$(call bench-objects,$1,selftests/bench/workloads/%.c selftests/bench/workload.c)
+$(BENCH)/$1/lisp: $(call bench-objects,$1,$(LISP_SOURCES))
+$(call bench-programs-of,$1): private LINK_FLAGS = $$($1-libraries) -lm
+$(call bench-programs-of,$1): $2
+	$$(link)
+endef
+
+$(eval $(call allocator-rules,gcarena,$(LIB_SO)))
+$(foreach peer,boehm mimalloc,$(eval $(call allocator-rules,$(peer), \
+	$(call objects,$(addprefix selftests/bench/peers/,common.c $(peer).c)), \
+	-include selftests/bench/peers/$(peer).h)))
+
+$(BENCH)/compare: private LINK_FLAGS := -lm
+$(BENCH)/compare: $(call objects,selftests/bench/compare.c selftests/bench/measure.c)
+	$(link)
+
+$(BENCH)/barrier: $(call objects,selftests/bench/barrier.c)
+	$(link)
+
+COMPARE_PROGRAMS := $(BENCH)/compare \
+	$(foreach allocator,gcarena boehm mimalloc,$(call bench-programs-of,$(allocator)))
+
+# $(call compare,peers or backends,SCALE)
+compare = $(BENCH)/compare $1 $(BENCH) $2 $(REPEATS) \
+	userlib/examples/lisp/queens.lisp $(or $(ONLY),$(gcarena-workloads))
+bench-in-guest = $(VM) '$(BENCH)/barrier && echo && $(call compare,backends,$(GUEST_SCALE))'
+
+.PHONY: bench bench-native bench-guest bench-programs
+bench-programs selftests-programs: $(COMPARE_PROGRAMS)
+bench-programs: $(BENCH)/barrier
+
+bench-native: $(COMPARE_PROGRAMS)
+	$(call compare,peers,$(SCALE))
+
+bench-guest: bench-programs $(call guest,$(KERNEL))
+	$(bench-in-guest)
+
+# One recipe, so that no build and no other part runs beside a timing.
+bench: bench-programs $(call guest,$(KERNEL))
+	$(call compare,peers,$(SCALE))
+	echo
+	$(bench-in-guest)
+
+PEER_PACKAGES := libgc-dev libmimalloc-dev
+$(foreach goal,bench bench-guest,$(eval packages-$(goal) += $(VM_PACKAGES)))
+$(foreach goal,bench bench-native bench-guest bench-programs selftests selftests-programs, \
+	$(eval packages-$(goal) += $(PEER_PACKAGES)))
