@@ -18,6 +18,9 @@ ifneq ($(words $(KERNEL)) $(filter $(KERNELS),$(KERNEL)),1 $(KERNEL))
 $(error KERNEL must be one of: $(KERNELS))
 endif
 
+# Set under make -n. It must be read before anything is added to MAKEFLAGS.
+dry-run := $(findstring n,$(firstword -$(MAKEFLAGS)))
+
 # Our variables would mean something else to Kbuild and lib.mk.
 MAKEOVERRIDES :=
 MAKEFLAGS += --no-builtin-rules --no-print-directory

@@ -14,3 +14,9 @@ $(LISP): $(call objects,$(LISP_SOURCES)) $(LIB_A)
 
 .PHONY: examples
 examples: $(addprefix $(BUILD)/examples/,first device lisp)
+
+.PHONY: demo
+packages-demo = $(VM_PACKAGES)
+demo: $(LISP) $(call guest,$(KERNEL))
+	$(call say,BOOT,Linux $(KERNEL) with the module)
+	GCARENA_BACKEND=module $(VM) '$(LISP) --stats userlib/examples/lisp/queens.lisp'

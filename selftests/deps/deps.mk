@@ -8,8 +8,6 @@ COMPILER_PACKAGES := gcc libc6-dev
 # Debian's Kbuild names its compiler, and its objtool links libelf.
 KBUILD_PACKAGES := $(COMPILER_PACKAGES) gcc-12 libelf1 xz-utils lz4 zstd
 
-dry-run := $(findstring n,$(firstword -$(MAKEFLAGS)))
-
 define install-packages
 $(if $(dry-run),,$(if $(strip $1),
 	$(shell selftests/deps/install-packages $(sort $1) >&2)

@@ -12,11 +12,17 @@ top_make() {
 }
 
 # capture COMMAND...: leaves its results in $status, $stdout and $stderr.
-# shellcheck disable=SC2034
+# shellcheck disable=SC2034 # the tests read them
 capture() {
 	stdout=$("$@" 2>"$scratch/stderr")
 	status=$?
 	stderr=$(<"$scratch/stderr")
+}
+
+# Judges the last capture.
+succeeded() {
+	echo "$stderr"
+	return "$status"
 }
 
 # same ACTUAL EXPECTED
