@@ -8,7 +8,8 @@ KERNELS := 6.12 6.1 6.12-cloud 6.1-cloud
 KERNEL ?= 6.12
 
 # One spelling for the folder, or recorded header dependencies would not match.
-override BUILD := $(patsubst $(CURDIR)/%,%,$(abspath $(BUILD)))
+# The ^ anchors the match, as patsubst would split a checkout's path at spaces.
+override BUILD := $(subst ^,,$(subst ^$(CURDIR)/,,^$(abspath $(BUILD))))
 
 ifneq ($(words $(BUILD)),1)
 $(error BUILD must name a folder, without spaces)

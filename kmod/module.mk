@@ -13,6 +13,7 @@ guest-module = $(1:%=$(BUILD)/module/%/gcarena.ko)
 # which the first is a Kbuild file. Kbuild writes beside its sources, so it gets
 # a tree of links to them. BTF would need pahole and the kernel's own vmlinux.
 define kbuild
+$(if $(word 2,$(CURDIR)),$(error Kbuild cannot work in a path with spaces))
 $(call say,KBUILD,$@)
 mkdir -p $(@D)/tree
 $(if $(dry-run),,+)exec 9>$(@D)/lock && flock 9 && find $(@D)/tree -type l -delete && \
