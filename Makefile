@@ -13,6 +13,8 @@ override BUILD := $(subst ^,,$(subst ^$(CURDIR)/,,^$(abspath $(BUILD))))
 
 ifneq ($(words $(BUILD)),1)
 $(error BUILD must name a folder, without spaces)
+else ifneq ($(filter $(BUILD:%/=%)/%,$(CURDIR)/),)
+$(error BUILD must not hold the sources, which `make clean` would remove)
 endif
 
 ifneq ($(words $(KERNEL)) $(filter $(KERNELS),$(KERNEL)),1 $(KERNEL))
@@ -81,7 +83,7 @@ help:
 # Named one by one, because BUILD may be a folder that holds other things.
 clean:
 	$(RM) -r $(addprefix "$$GCARENA_BUILD"/, \
-		obj lib examples module selftests bench lint logs)
+		obj lib/libgcarena.* examples module selftests bench lint logs)
 
 distclean: clean
 	$(RM) -r $(addprefix "$$GCARENA_DOWNLOADS"/, \
