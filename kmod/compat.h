@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Everything that differs between the supported kernel versions. */
+#ifndef GCARENA_COMPAT_H
+#define GCARENA_COMPAT_H
+
+#include <linux/mm.h>
+#include <linux/version.h>
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
+#error "gcarena needs Linux 6.1 or later"
+#endif
+
+/* pgtable.c counts on page tables that last as long as their mapping. */
+#ifdef CONFIG_PT_RECLAIM
+#error "gcarena does not support CONFIG_PT_RECLAIM"
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
+static inline void vm_flags_mod(struct vm_area_struct *vma, vm_flags_t set,
+				vm_flags_t clear)
+{
+	vma->vm_flags = (vma->vm_flags | set) & ~clear;
+}
+#endif
+
+/* For a small page. The old folio_mapcount() was not exported. */
+static inline int gca_page_mapcount(struct page *page)
+{
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
+	return page_mapcount(page);
+#else
+	return folio_mapcount(page_folio(page));
+#endif
+}
+
+/* Shadow stacks brought a second, software dirty bit. */
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 6, 0)
+#define _PAGE_DIRTY_BITS _PAGE_DIRTY
+#endif
+
+#endif /* GCARENA_COMPAT_H */
