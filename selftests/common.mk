@@ -19,13 +19,20 @@ LOCAL_HDRS += Makefile ../common.mk $(wildcard *.h ../*.h $(addprefix $(GCARENA_
 
 include $(KSELFTEST)/lib.mk
 
+# lib.mk's empty definition clashes with the one that g++ makes itself.
+CFLAGS := $(CFLAGS:-D_GNU_SOURCE%=-D_GNU_SOURCE)
+
+ifneq ($(V),1)
+.SILENT:
+endif
+
 # Lays the collection out as run_kselftest.sh expects.
 STAGED := $(addprefix $(OUTPUT)/, \
 	$(TEST_PROGS) $(TEST_PROGS_EXTENDED) $(TEST_FILES) $(wildcard settings))
 
 $(STAGED): $(OUTPUT)/%: %
-	@install -D $< $@
+	install -D $< $@
 
 .PHONY: stage
 stage: all $(STAGED)
-	@$(MAKE) -s emit_tests COLLECTION=$(notdir $(CURDIR)) >$(OUTPUT)/tests.list
+	$(MAKE) -s emit_tests COLLECTION=$(notdir $(CURDIR)) >$(OUTPUT)/tests.list
