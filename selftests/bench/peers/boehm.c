@@ -7,8 +7,8 @@
 
 #include "boehm.h"
 
-/* Spares programs with little live data a collection every few hundred KiB. */
-#define INITIAL_HEAP_BYTES (32 << 20)
+/* Spares small programs frequent collections. More costs memory, and gains little. */
+#define INITIAL_HEAP_BYTES (16 << 20)
 
 /* The least there is: the heap grows rather than be collected often. */
 #define FREE_SPACE_DIVISOR 1
