@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT */
+/* The few system services that the library needs. None of them calls malloc. */
+#ifndef BASE_OS_H
+#define BASE_OS_H
+
+#include <pthread.h>
+
+#include "base/base.h"
+
+/* Holders leave within nanoseconds, so a waiter spins before it sleeps. */
+#define SHORT_LOCK_INITIALIZER PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP
+
+/* Times are in nanoseconds. */
+uint64_t os_now(void);
+void os_sleep(uint64_t duration);
+
+static inline struct timespec os_timespec(uint64_t duration)
+{
+	return (struct timespec){ .tv_sec = (time_t)(duration / SECOND),
+				  .tv_nsec = (long)(duration % SECOND) };
+}
+
+/* Zeroed memory that is backed when touched, or NULL. */
+void *os_map(size_t bytes);
+void os_unmap(void *start, size_t bytes);
+
+/* Frees the pages; they read as zero again. Fails on locked memory. */
+bool os_discard(void *start, size_t bytes);
+
+/* The lowest address, not below @floor, from which all up to @top is mapped. */
+uintptr_t os_mapped_from(uintptr_t floor, uintptr_t top);
+
+size_t os_cpu_count(void);
+size_t os_memory_bytes(void);
+
+#endif
