@@ -1,0 +1,275 @@
+// SPDX-License-Identifier: MIT
+#include "heap/heap.h"
+
+#include <string.h>
+
+#include "backend/backend.h"
+#include "base/pool.h"
+#include "heap/region.h"
+
+/* A heap of this size is backed a chunk at a time, and so by huge pages. */
+#define WHOLE_CHUNKS_FROM (MIB / PAGE_BYTES)
+/* Free pages that growth never trims: the newest chunk of each kind. */
+#define GROWTH_SLACK (CHUNK_KINDS * CHUNK_PAGES)
+
+void heap_init(struct heap *heap, const struct encoding *encoding,
+	       size_t limit_bytes)
+{
+	*heap = (struct heap){ .lock = SHORT_LOCK_INITIALIZER,
+			       .encoding = *encoding,
+			       .limit_pages = limit_bytes / PAGE_BYTES };
+}
+
+struct chunk *heap_add_chunks(struct heap *heap, size_t count)
+{
+	struct chunk *chunks = region_take(count);
+
+	for (size_t i = 0; chunks && i < count; i++) {
+		struct chunk *chunk = &chunks[i];
+
+		bitmap_fill(chunk->free, 0, CHUNK_PAGES, true);
+		chunk->free_count = CHUNK_PAGES;
+		chunk->previous = heap->last_chunk;
+		*(heap->last_chunk ? &heap->last_chunk->next :
+				     &heap->first_chunk) = chunk;
+		heap->last_chunk = chunk;
+		heap->chunk_count++;
+		chunk_publish(chunk, heap);
+	}
+	return chunks;
+}
+
+static void remove_chunk(struct heap *heap, struct chunk *chunk)
+{
+	*(chunk->previous ? &chunk->previous->next : &heap->first_chunk) =
+		chunk->next;
+	*(chunk->next ? &chunk->next->previous : &heap->last_chunk) =
+		chunk->previous;
+	heap->chunk_count--;
+	heap_restart_searches(heap);
+	region_give(chunk);
+}
+
+void heap_restart_searches(struct heap *heap)
+{
+	memset(heap->searched, 0, sizeof(heap->searched));
+}
+
+static void release_ranges(struct heap *heap,
+			   const struct gcarena_range *ranges, size_t count)
+{
+	bool released = !backend->release(ranges, count);
+
+	for (size_t i = 0; i < count; i++) {
+		heap->resident_pages -= ranges[i].length / PAGE_BYTES;
+		if (released)
+			heap->bytes_released += ranges[i].length;
+		else /* locked, perhaps; they must still read as zero */
+			memset((void *)(uintptr_t)ranges[i].start, 0,
+			       ranges[i].length);
+	}
+}
+
+static void free_and_resident(const struct chunk *chunk, uint64_t *pages)
+{
+	for (size_t word = 0; word < PAGE_SET_WORDS; word++)
+		pages[word] = chunk->free[word] & chunk->resident[word];
+}
+
+void heap_release_free_pages(struct heap *heap, struct chunk *chunk)
+{
+	struct gcarena_range ranges[BACKEND_BATCH];
+	uint64_t pages[PAGE_SET_WORDS];
+	struct run run = { 0, 0 };
+	size_t count = 0;
+
+	free_and_resident(chunk, pages);
+	while (bitmap_next_run(pages, CHUNK_PAGES, &run)) {
+		bitmap_fill(chunk->resident, run.first, run_length(run), false);
+		ranges[count++] = (struct gcarena_range){
+			chunk_page_address(chunk, run.first),
+			run_length(run) * PAGE_BYTES
+		};
+		if (count == BACKEND_BATCH) {
+			release_ranges(heap, ranges, count);
+			count = 0;
+		}
+	}
+	if (count)
+		release_ranges(heap, ranges, count);
+}
+
+void heap_trim(struct heap *heap, size_t resident_pages)
+{
+	struct chunk *chunk = heap->last_chunk;
+
+	/* Whole chunks go first: that splits no huge page, and frees records. */
+	while (chunk && heap->resident_pages > resident_pages) {
+		struct chunk *previous = chunk->previous;
+
+		if (chunk_is_empty(chunk)) {
+			heap_release_free_pages(heap, chunk);
+			remove_chunk(heap, chunk);
+		}
+		chunk = previous;
+	}
+	for (chunk = heap->first_chunk;
+	     chunk && heap->resident_pages > resident_pages;
+	     chunk = chunk->next)
+		heap_release_free_pages(heap, chunk);
+}
+
+void heap_destroy(struct heap *heap)
+{
+	while (heap->last_chunk) {
+		bitmap_fill(heap->last_chunk->free, 0, CHUNK_PAGES, true);
+		heap_release_free_pages(heap, heap->last_chunk);
+		remove_chunk(heap, heap->last_chunk);
+	}
+	map_for_each(&heap->spaces, entry)
+		pool_free((void *)entry->value, sizeof(struct space));
+	map_destroy(&heap->spaces);
+}
+
+/* Backs those of the pages that are not resident. */
+static bool commit(struct heap *heap, struct chunk *chunk, struct run pages)
+{
+	for (struct run run = { .end = pages.first };;) {
+		run.first =
+			bitmap_find(chunk->resident, pages.end, run.end, false);
+		if (run.first == pages.end)
+			return true;
+		run.end = bitmap_find(chunk->resident, pages.end, run.first,
+				      true);
+		if (heap->resident_pages + run_length(run) >
+			    heap->limit_pages ||
+		    backend->commit(chunk_page_address(chunk, run.first),
+				    run_length(run) * PAGE_BYTES, chunk->huge))
+			return false;
+		bitmap_fill(chunk->resident, run.first, run_length(run), true);
+		heap->resident_pages += run_length(run);
+	}
+}
+
+/* The pages that are worth backing along with those of @span. */
+static struct run commit_ahead(const struct heap *heap, struct span span)
+{
+	struct run pages = span.pages;
+
+	if (span.chunk->huge)
+		return pages;
+	if (heap->resident_pages >= WHOLE_CHUNKS_FROM &&
+	    bitmap_find(span.chunk->resident, CHUNK_PAGES, 0, true) ==
+		    CHUNK_PAGES)
+		return (struct run){ 0, CHUNK_PAGES };
+	pages.end = bitmap_find(span.chunk->free,
+				min_size(pages.end + heap->resident_pages / 2,
+					 CHUNK_PAGES),
+				pages.end, false);
+	return pages;
+}
+
+/* The pages of @span are in use already, so no trim takes them. */
+static bool back_pages(struct heap *heap, struct span span)
+{
+	struct run ahead = commit_ahead(heap, span);
+	size_t ceiling =
+		max_size(heap->retained_pages,
+			 heap->used_pages + GROWTH_SLACK + CHUNK_PAGES);
+
+	heap_trim(heap, excess(ceiling, run_length(ahead)));
+	if (commit(heap, span.chunk, ahead) ||
+	    commit(heap, span.chunk, span.pages))
+		return true;
+	heap_trim(heap, 0);
+	return commit(heap, span.chunk, span.pages);
+}
+
+static void set_free(struct heap *heap, struct span span, bool free)
+{
+	size_t change = free ? run_length(span.pages) : -run_length(span.pages);
+
+	bitmap_fill(span.chunk->free, span.pages.first, run_length(span.pages),
+		    free);
+	span.chunk->free_count += change;
+	heap->used_pages -= change;
+}
+
+bool heap_claim_pages(struct heap *heap, struct span span)
+{
+	set_free(heap, span, false);
+	if (bitmap_find(span.chunk->resident, span.pages.end, span.pages.first,
+			false) == span.pages.end ||
+	    back_pages(heap, span))
+		return true;
+	set_free(heap, span, true);
+	return false;
+}
+
+void heap_adopt_pages(struct heap *heap, struct span span)
+{
+	set_free(heap, span, false);
+	heap->resident_pages -= bitmap_count(span.chunk->resident, CHUNK_PAGES);
+	bitmap_fill(span.chunk->resident, span.pages.first,
+		    run_length(span.pages), true);
+	heap->resident_pages += bitmap_count(span.chunk->resident, CHUNK_PAGES);
+}
+
+static bool search(struct heap *heap, enum chunk_kind kind, size_t least,
+		   bool resident_only, struct span *span)
+{
+	struct chunk **searched =
+		&heap->searched[kind][log2_ceiling(least)][resident_only];
+	struct chunk *chunk = *searched ? (*searched)->next : heap->first_chunk;
+	uint64_t resident[PAGE_SET_WORDS];
+
+	for (; chunk; *searched = chunk, chunk = chunk->next) {
+		if (chunk->free_count < least || chunk->huge ||
+		    chunk->vacating ||
+		    (chunk->kind != kind && !chunk_is_empty(chunk)))
+			continue;
+		free_and_resident(chunk, resident);
+		if (bitmap_fit(resident_only ? resident : chunk->free,
+			       CHUNK_PAGES, least, &span->pages)) {
+			span->chunk = chunk;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool heap_take_pages(struct heap *heap, enum chunk_kind kind, size_t least,
+		     size_t most, struct span *span)
+{
+	most = min_size(most, excess(heap->limit_pages, heap->used_pages));
+	if (most < least)
+		return false;
+	if (!search(heap, kind, least, true, span) &&
+	    !search(heap, kind, least, false, span)) {
+		*span = (struct span){ heap_add_chunks(heap, 1),
+				       { 0, CHUNK_PAGES } };
+		if (!span->chunk)
+			return false;
+	}
+	span->chunk->kind = kind;
+	span->pages.end = min_size(span->pages.end, span->pages.first + most);
+	if (!heap_claim_pages(heap, *span))
+		return false;
+	span_make_young(*span);
+	return true;
+}
+
+void heap_free_pages(struct heap *heap, struct chunk *chunk,
+		     const uint64_t *pages)
+{
+	size_t count = bitmap_count(pages, CHUNK_PAGES);
+
+	for (size_t word = 0; word < PAGE_SET_WORDS; word++) {
+		chunk->free[word] |= pages[word];
+		chunk->young[word] &= ~pages[word];
+		chunk->tracked[word] &= ~pages[word];
+		chunk->dirty[word] &= ~pages[word];
+	}
+	chunk->free_count += count;
+	heap->used_pages -= count;
+}

@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: MIT */
+/* The memory of one arena: its chunks, and which of their pages are in use. */
+#ifndef HEAP_HEAP_H
+#define HEAP_HEAP_H
+
+#include "base/map.h"
+#include "heap/space.h"
+
+/* Runs of pages are searched for by powers of two, up to a chunk. */
+#define RUN_ORDERS (CHUNK_BITS - PAGE_BITS + 1)
+
+struct heap {
+	/* Covers all below, and the chunks' sets of pages. */
+	pthread_mutex_t lock;
+	struct encoding encoding;
+	struct map spaces; /* by key */
+	bool has_within;
+
+	struct chunk *first_chunk, *last_chunk;
+	size_t chunk_count;
+	/*
+	 * The last chunk that could not serve a kind and order, from resident
+	 * pages or from any. Skipping to it keeps the searches linear.
+	 */
+	struct chunk *searched[CHUNK_KINDS][RUN_ORDERS][2];
+
+	size_t used_pages, resident_pages;
+	size_t young_bytes; /* handed out since the last collection */
+	size_t old_bytes[CHUNK_KINDS];
+	size_t sparse_hole_bytes; /* what evacuation would gain; by a full sweep */
+
+	/* The collector sets these. */
+	size_t limit_pages; /* never exceeded */
+	size_t retained_pages; /* past this, free pages make way for new ones */
+	size_t crowded_pages; /* past this, holes are used before free pages */
+	size_t young_budget;
+	size_t run_pages; /* the most that a thread takes at a time */
+	bool tracking; /* the next collection may be a minor one */
+
+	uint64_t bytes_allocated; /* by all but the present allocators */
+	uint64_t bytes_released, bytes_remapped;
+};
+
+/* Pages that are adjacent in one chunk. */
+struct span {
+	struct chunk *chunk;
+	struct run pages;
+};
+
+#define heap_for_each_chunk(heap, chunk)                       \
+	for (struct chunk *chunk = (heap)->first_chunk; chunk; \
+	     chunk = chunk->next)
+
+static inline size_t heap_old_bytes(const struct heap *heap)
+{
+	return heap->old_bytes[CHUNK_DATA] + heap->old_bytes[CHUNK_POINTERS];
+}
+
+void heap_init(struct heap *heap, const struct encoding *encoding,
+	       size_t limit_bytes);
+void heap_destroy(struct heap *heap);
+
+/* The rest need the lock. */
+
+/* Appends @count empty chunks that are adjacent. */
+struct chunk *heap_add_chunks(struct heap *heap, size_t count);
+
+/* Takes @least to @most young, resident pages, which may hold anything. */
+bool heap_take_pages(struct heap *heap, enum chunk_kind kind, size_t least,
+		     size_t most, struct span *span);
+
+/* Takes these free pages and backs them; all or none. */
+bool heap_claim_pages(struct heap *heap, struct span span);
+
+/* Takes free pages that the caller is about to replace or overwrite. */
+void heap_adopt_pages(struct heap *heap, struct span span);
+
+/* Frees a set of pages whose records are already reset. */
+void heap_free_pages(struct heap *heap, struct chunk *chunk,
+		     const uint64_t *pages);
+
+/* Lets searches see pages that have become free. */
+void heap_restart_searches(struct heap *heap);
+
+void heap_release_free_pages(struct heap *heap, struct chunk *chunk);
+
+/* Releases free pages until at most @resident_pages are resident. */
+void heap_trim(struct heap *heap, size_t resident_pages);
+
+static inline void span_make_young(struct span span)
+{
+	bitmap_fill(span.chunk->young, span.pages.first, run_length(span.pages),
+		    true);
+	span.chunk->has_young = true;
+}
+
+#endif

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT */
+/* The process's address space for chunks, reserved in steps. */
+#ifndef HEAP_REGION_H
+#define HEAP_REGION_H
+
+#include "heap/chunk.h"
+
+/* Taken under an arena's lock. */
+extern pthread_mutex_t region_lock;
+
+/*
+ * Returns @count chunks that are adjacent in memory and as records, or NULL.
+ * All is zero in them but the base and the region.
+ */
+struct chunk *region_take(size_t count);
+
+/* The chunk's pages read as zero. */
+void region_give(struct chunk *chunk);
+
+/* Restores write tracking after a fork or a closed descriptor, if it can. */
+void region_reconnect(void);
+
+#endif

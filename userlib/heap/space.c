@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: MIT
+#include "heap/space.h"
+
+#include <string.h>
+
+#include "base/pool.h"
+#include "heap/heap.h"
+
+#define MAX_BLOCK_PAGES 8
+/* A block is as short as it can be while it wastes no more than this part. */
+#define WASTE_DIVISOR 16
+
+static size_t choose_block_pages(size_t slot_size)
+{
+	size_t best = MAX_BLOCK_PAGES;
+
+	for (size_t pages = 1; pages < MAX_BLOCK_PAGES; pages++) {
+		size_t waste = pages * PAGE_BYTES % slot_size;
+
+		if (waste <= pages * PAGE_BYTES / WASTE_DIVISOR)
+			return pages;
+		if (waste * best < best * PAGE_BYTES % slot_size * pages)
+			best = pages;
+	}
+	return best;
+}
+
+struct mask_maker {
+	uint64_t mask;
+	bool raw_is_value, failed;
+};
+
+static void add_to_mask(void *context, const struct record *record,
+			const struct field *field, uintptr_t at, word_t *first,
+			word_t *end)
+{
+	struct mask_maker *maker = context;
+
+	(void)record;
+	(void)at;
+	if (field->kind != GCA_FIELD_VALUE &&
+	    (field->kind != GCA_FIELD_RAW || !maker->raw_is_value))
+		maker->failed = true;
+	bitmap_fill(&maker->mask, (uintptr_t)first / WORD_BYTES,
+		    (size_t)(end - first), true);
+}
+
+static uint64_t make_value_mask(const struct heap *heap,
+				const struct space *space)
+{
+	struct mask_maker maker = { .raw_is_value = heap->encoding.plain };
+
+	if (space->slot_size > MASK_WORDS * WORD_BYTES)
+		return 0;
+	layout_walk(space->layout, 0, space->slot_size, 0, space->slot_size,
+		    add_to_mask, &maker);
+	return maker.failed ? 0 : maker.mask;
+}
+
+static void space_init(struct space *space, const struct heap *heap,
+		       struct key_meaning meaning)
+{
+	const struct layout *layout = meaning.layout;
+
+	space->layout = layout;
+	space->kind = layout_has_pointers(layout) ? CHUNK_POINTERS : CHUNK_DATA;
+	space->all_values = !layout->tail_offset &&
+			    record_is_dense(&layout->element) &&
+			    layout->element.fields->kind == GCA_FIELD_VALUE;
+	if (!meaning.slot_size)
+		return;
+	space->slot_size = (uint16_t)meaning.slot_size;
+	space->block_pages = (uint16_t)choose_block_pages(meaning.slot_size);
+	space->slot_count =
+		(uint16_t)(space->block_pages * PAGE_BYTES / meaning.slot_size);
+	/* Rounded up, this divides exactly while offset * size < 2^32. */
+	space->reciprocal =
+		(uint32_t)divide_up((size_t)1 << 32, meaning.slot_size);
+	space->value_mask = make_value_mask(heap, space);
+	/* A wrong guess this way costs a copy; the other way, a whole nursery. */
+	space->survives_sparsely = true;
+}
+
+struct space *space_get(struct heap *heap, size_t key)
+{
+	struct map_entry *entry = map_find(&heap->spaces, key);
+	struct space *space;
+
+	if (entry)
+		return (struct space *)entry->value;
+	if (!map_reserve(&heap->spaces, heap->spaces.count + 1))
+		return NULL;
+	space = pool_alloc(sizeof(*space));
+	if (!space)
+		return NULL;
+	space->key = key;
+	space_init(space, heap, layout_of_key(key));
+	heap->has_within |= space->layout->has_within;
+	map_insert(&heap->spaces, key, (uintptr_t)space);
+	return space;
+}
+
+struct block *space_start_block(struct space *space, struct chunk *chunk,
+				size_t page, size_t pages)
+{
+	struct block *block = &chunk->blocks[page];
+
+	*block = (struct block){ .space = space,
+				 .reciprocal = space->reciprocal,
+				 .slot_size = space->slot_size,
+				 .slot_count = space->slot_count,
+				 .page = (uint16_t)page };
+	memset(chunk->allocated[page], 0, sizeof(chunk->allocated[page]));
+	for (size_t back = 1; back < pages; back++)
+		block[back].back = (uint16_t)back;
+	return block;
+}

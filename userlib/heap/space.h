@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A space is the blocks of one key in one heap. A block tells nothing about its
+ * objects but its space, so whatever else sets objects apart belongs in the key.
+ */
+#ifndef HEAP_SPACE_H
+#define HEAP_SPACE_H
+
+#include "heap/chunk.h"
+
+/* Marking gains little from more threads: it waits for memory. */
+#define MAX_MARKERS 8
+
+/* The most words that a space's pointer mask describes. */
+#define MASK_WORDS 63
+
+struct space {
+	/* Bit n: word n is a value. Zero if that cannot describe the objects. */
+	uint64_t value_mask;
+	enum chunk_kind kind;
+	bool all_values;
+	size_t key;
+	const struct layout *layout;
+
+	/* Both are zero in a space of large objects. */
+	uint16_t slot_size, slot_count;
+	uint16_t block_pages;
+	uint32_t reciprocal;
+
+	/* Blocks with holes. Changed under the heap's lock, peeked at without. */
+	struct block *recyclable;
+
+	/* How young objects fared last time, which decides the next. */
+	bool survives_sparsely, survives_mostly;
+	size_t young_slots, slots_in_surviving_blocks, survivors;
+
+	/* Where each marker puts what it evacuates. */
+	struct {
+		struct gca_cursor cursor;
+	} ALIGNED(CACHE_LINE) to_space[MAX_MARKERS];
+};
+
+/* Under the heap's lock. NULL if there is no memory for a new one. */
+struct space *space_get(struct heap *heap, size_t key);
+
+/* Starts a block of @pages at @page, with no slot allocated. */
+struct block *space_start_block(struct space *space, struct chunk *chunk,
+				size_t page, size_t pages);
+
+#endif

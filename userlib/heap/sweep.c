@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: MIT
+#include "heap/sweep.h"
+
+#include <string.h>
+
+#include "base/settings.h"
+
+/* Shares of a block's slots, in sixteenths. */
+#define SPARSE_BELOW 11 /* copying the survivors costs less than the holes */
+#define RECYCLABLE_BELOW 14 /* the holes repay taking the block */
+#define LOOSE_BELOW 15
+
+/* A compaction empties chunks that use less than this. */
+#define VACATE_BELOW_PAGES (CHUNK_PAGES / 4)
+
+static bool below(size_t part, size_t whole, size_t sixteenths)
+{
+	return part * 16 < whole * sixteenths;
+}
+
+static bool should_evacuate(const struct chunk *chunk,
+			    const struct block *block,
+			    enum evacuation evacuation)
+{
+	if (chunk->huge)
+		return false;
+	if (evacuation == EVACUATE_ALL || chunk->vacating)
+		return true;
+	if (evacuation == EVACUATE_NONE || !block->old_count)
+		return block->action == ACTION_EVACUATE;
+	return below(block->old_count, block->slot_count,
+		     evacuation == EVACUATE_LOOSE ? LOOSE_BELOW : SPARSE_BELOW);
+}
+
+static void condemn_chunk(struct chunk *chunk, enum evacuation evacuation)
+{
+	size_t end = chunk->huge ? chunk->huge == chunk->blocks : CHUNK_PAGES;
+
+	for (size_t page = 0; page < end; page++) {
+		struct block *block = &chunk->blocks[page];
+
+		if (bitmap_test(chunk->free, page) || !block->space)
+			continue;
+		if (block->action != ACTION_MARK_HELD)
+			block->action =
+				should_evacuate(chunk, block, evacuation) ?
+					ACTION_EVACUATE :
+					ACTION_MARK;
+		memset(block->marked, 0, sizeof(block->marked));
+	}
+}
+
+void heap_condemn(struct heap *heap, enum evacuation evacuation)
+{
+	heap_for_each_chunk(heap, chunk) {
+		chunk->vacating = evacuation == EVACUATE_LOOSE &&
+				  heap->chunk_count > CHUNK_KINDS &&
+				  !chunk_is_empty(chunk) &&
+				  CHUNK_PAGES - chunk->free_count <
+					  VACATE_BELOW_PAGES;
+		condemn_chunk(chunk, evacuation);
+	}
+	/* A hole is not known to be one until marking is over. */
+	map_for_each(&heap->spaces, entry)
+		((struct space *)entry->value)->recyclable = NULL;
+}
+
+struct sweep {
+	struct heap *heap;
+	bool all;
+	struct chunk *chunk;
+	/* Pages of the chunk, by what becomes of them. */
+	uint64_t freed[PAGE_SET_WORDS];
+	uint64_t still_young[PAGE_SET_WORDS];
+};
+
+/* Slots that were allocated or were evacuated from, and did not stay. */
+static void poison(const struct block *block)
+{
+	const uint64_t *allocated = block_allocated(block);
+	size_t size = block_object_size(block);
+
+	for (size_t slot = 0; slot < block->slot_count; slot++) {
+		if (bitmap_test(allocated, slot) !=
+		    bitmap_test(block->marked, slot))
+			memset((void *)(block_start(block) + slot * size),
+			       POISON_BYTE, size);
+	}
+}
+
+static void learn_survival(const struct block *block, size_t reached)
+{
+	struct space *space = block->space;
+	size_t young_slots = block->slot_count - block->old_count;
+
+	space->young_slots += young_slots;
+	if (reached > block->old_count) {
+		space->slots_in_surviving_blocks += young_slots;
+		space->survivors += reached - block->old_count;
+	}
+}
+
+/* Makes the marked slots the allocated ones, and returns how many they are. */
+static size_t settle_slots(struct block *block, bool learn)
+{
+	uint64_t *allocated = block_allocated(block);
+	size_t reached = 0, kept = 0;
+
+	for (size_t word = 0; word * 64 < block->slot_count; word++) {
+		uint64_t marked = block->marked[word];
+		size_t count = marked ? count_bits(marked) : 0;
+
+		reached += count;
+		if (marked & ~allocated[word]) {
+			marked &= allocated[word];
+			block->marked[word] = marked;
+			count = count_bits(marked);
+		}
+		allocated[word] = marked;
+		kept += count;
+	}
+	if (learn)
+		learn_survival(block, reached);
+	return kept;
+}
+
+static void offer_holes(struct sweep *sweep, struct block *block)
+{
+	struct space *space = block->space;
+
+	if (below(block->old_count, block->slot_count, RECYCLABLE_BELOW)) {
+		block->next = space->recyclable;
+		space->recyclable = block;
+	}
+	if (sweep->all &&
+	    below(block->old_count, block->slot_count, SPARSE_BELOW))
+		sweep->heap->sparse_hole_bytes +=
+			(size_t)(block->slot_count - block->old_count) *
+			block->slot_size;
+}
+
+/* Returns whether the block still holds an object or a cursor. */
+static bool sweep_block(struct sweep *sweep, struct block *block)
+{
+	bool held = block->action == ACTION_MARK_HELD;
+	size_t old_count = sweep->all ? 0 : block->old_count;
+
+	/* Only a minor collection tells young survivors from old ones. */
+	block->old_count = (uint16_t)settle_slots(
+		block, !sweep->all && block->action != ACTION_NONE);
+	sweep->heap->old_bytes[block->space->kind] +=
+		(block->old_count - old_count) * block_object_size(block);
+	if (held)
+		return true;
+	block->action = ACTION_NONE;
+	if (!block->old_count)
+		block->space = NULL;
+	else if (!block_is_large(block))
+		offer_holes(sweep, block);
+	return block->old_count;
+}
+
+/* Returns the page after the block. */
+static size_t sweep_page(struct sweep *sweep, size_t page)
+{
+	struct block *block = &sweep->chunk->blocks[page];
+	size_t pages;
+
+	if (!block->space) {
+		bitmap_set(sweep->freed, page);
+		return page + 1;
+	}
+	pages = block_pages(block);
+	if (unlikely(settings.check))
+		poison(block);
+	if (block->action == ACTION_MARK_HELD)
+		bitmap_fill(sweep->still_young, page, pages, true);
+	if (sweep_block(sweep, block))
+		return page + pages;
+	for (size_t back = 1; back < pages; back++)
+		block[back].back = 0;
+	/* Left unused until the next sweep, a stale pointer to it shows. */
+	bitmap_fill(settings.check ? sweep->still_young : sweep->freed, page,
+		    pages, true);
+	return page + pages;
+}
+
+/* Its first chunk comes first, and the others follow what became of that. */
+static void sweep_huge(struct sweep *sweep, const uint64_t *pages)
+{
+	struct chunk *chunk = sweep->chunk;
+
+	if (chunk->huge == chunk->blocks)
+		sweep_block(sweep, chunk->huge);
+	if (chunk->huge->old_count)
+		return;
+	memcpy(sweep->freed, pages, sizeof(sweep->freed));
+	chunk->huge = NULL;
+	chunk_publish(chunk, sweep->heap);
+}
+
+static void sweep_chunk(struct heap *heap, struct chunk *chunk, bool all)
+{
+	struct sweep sweep = { .heap = heap, .all = all, .chunk = chunk };
+	uint64_t pages[PAGE_SET_WORDS];
+	uint64_t any_tracked = 0, any_young = 0;
+
+	for (size_t word = 0; word < PAGE_SET_WORDS; word++)
+		pages[word] = all ? ~chunk->free[word] : chunk->young[word];
+	if (chunk->huge) {
+		sweep_huge(&sweep, pages);
+	} else {
+		for (struct run run = { 0, 0 };
+		     bitmap_next_run(pages, CHUNK_PAGES, &run);) {
+			while (run.first < run.end)
+				run.first = sweep_page(&sweep, run.first);
+		}
+	}
+
+	/* The allocator, or the collector, may have written any page that stays. */
+	for (size_t word = 0; word < PAGE_SET_WORDS; word++) {
+		if (chunk->kind == CHUNK_POINTERS) {
+			chunk->tracked[word] |= pages[word];
+			chunk->dirty[word] |= pages[word];
+		}
+		chunk->young[word] = sweep.still_young[word];
+		any_young |= chunk->young[word];
+		any_tracked |= chunk->tracked[word] & ~sweep.freed[word];
+	}
+	heap_free_pages(heap, chunk, sweep.freed);
+	chunk->has_young = any_young;
+	chunk->has_tracked = any_tracked;
+	chunk->has_dirty = any_tracked;
+	chunk->vacating = false;
+}
+
+static void finish_space(struct space *space)
+{
+	if (space->survivors)
+		space->survives_sparsely =
+			below(space->survivors,
+			      space->slots_in_surviving_blocks, SPARSE_BELOW);
+	if (space->young_slots)
+		space->survives_mostly = space->survivors >
+					 space->young_slots / 2;
+	space->young_slots = 0;
+	space->slots_in_surviving_blocks = 0;
+	space->survivors = 0;
+	for (size_t marker = 0; marker < MAX_MARKERS; marker++)
+		space->to_space[marker].cursor = (struct gca_cursor){ 0 };
+}
+
+void heap_sweep(struct heap *heap, bool all)
+{
+	if (all) {
+		memset(heap->old_bytes, 0, sizeof(heap->old_bytes));
+		heap->sparse_hole_bytes = 0;
+	}
+	heap_for_each_chunk(heap, chunk) {
+		/* A huge object's spare chunks have no young page, but die with it. */
+		if (all || chunk->has_young ||
+		    (chunk->huge && !chunk->huge->space))
+			sweep_chunk(heap, chunk, all);
+	}
+	map_for_each(&heap->spaces, entry)
+		finish_space((struct space *)entry->value);
+	heap->young_bytes = 0;
+	heap_restart_searches(heap);
+}
