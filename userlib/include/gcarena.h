@@ -3,9 +3,10 @@
  * gcarena: generational, compacting garbage collection with plain pointer
  * stores. Calls that can fail return NULL or -1 and set errno.
  *
- * Allocation, gca_resize(), gca_collect(), gca_poll(), gca_blocking() and
- * joining an arena are collection points. With exact roots, objects move or die
- * only while each thread of the arena is at one.
+ * Allocation, gca_resize(), gca_collect(), gca_poll(), gca_blocking(), fork(),
+ * and creating, joining, leaving or destroying an arena are collection points.
+ * With exact roots, objects move or die only while each thread of the arena is
+ * at one.
  */
 #ifndef GCARENA_H
 #define GCARENA_H
@@ -76,7 +77,7 @@ static inline void *gca_new_bytes(gca_arena *arena, size_t count);
  * As realloc, for an object from gca_new_array() with the same @type, which is
  * &gca_pointers or &gca_bytes for the two calls above. @object may be NULL.
  * Added elements are zero. On success use only the result; on failure @object
- * is unchanged. EINVAL: @object is not the start of such an object.
+ * is unchanged. A pinned one is copied, and stays. EINVAL: @object is not the start of such an object.
  */
 void *gca_resize(gca_arena *arena, void *object, const gca_type *type,
 		 size_t count);

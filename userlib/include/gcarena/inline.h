@@ -47,9 +47,9 @@ void *gca_new_array_slow(gca_arena *arena, const gca_type *type, size_t count);
 GCA_INLINE void *gca_cursor_take(struct gca_cursor *cursor)
 {
 	uint64_t slots = cursor->free;
-	char *object = cursor->base +
-		       (uint32_t)((uint32_t)__builtin_ctzll(slots) *
-				  cursor->slot_size);
+	char *object =
+		cursor->base + (uint32_t)((uint32_t)__builtin_ctzll(slots) *
+					  cursor->slot_size);
 
 	/*
 	 * A collection may stop the thread between any two instructions. It

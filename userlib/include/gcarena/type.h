@@ -58,7 +58,8 @@ extern const gca_type gca_pointers, gca_bytes;
  * field, of which there may be 0 to 32, is the name of a pointer, of a value in
  * the arena's encoding or of a fixed array of those; or one of the forms below.
  */
-#define GCA_TYPE(name, ...) GCA_DEFINE(name, GCA_FIRST(__VA_ARGS__, ~), __VA_ARGS__)
+#define GCA_TYPE(name, ...) \
+	GCA_DEFINE(name, GCA_FIRST(__VA_ARGS__, ~), __VA_ARGS__)
 
 /* A plain pointer, whatever the arena's encoding. */
 #define GCA_RAW(field) (GCA_AS_RAW, field, ~)

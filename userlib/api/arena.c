@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: MIT
+/* Creating, collecting and inspecting arenas. */
+#include "api/result.h"
+#include "collector/collect.h"
+#include "collector/mutator.h"
+
+#define ANY_LOW_TAG 0xff
+
+static bool read_encoding(const struct gca_encoding *given,
+			  struct encoding *encoding)
+{
+	bool boxed = given->box_min || given->box_max;
+	uintptr_t least = boxed ? given->box_min : PAGE_BYTES;
+	uintptr_t greatest = boxed ? given->box_max : ADDRESS_MASK;
+
+	encoding->least = least;
+	encoding->span = greatest - least;
+	encoding->low_tags = given->low_tags ? given->low_tags : ANY_LOW_TAG;
+	encoding->plain = !boxed && encoding->low_tags == ANY_LOW_TAG;
+	return least <= greatest;
+}
+
+gca_arena *gca_arena_create(enum gca_roots roots,
+			    const struct gca_options *options)
+{
+	static const struct gca_options defaults;
+	struct encoding encoding;
+
+	if (!options)
+		options = &defaults;
+	if ((roots != GCA_ROOTS_AUTO && roots != GCA_ROOTS_EXACT) ||
+	    !read_encoding(&options->encoding, &encoding)) {
+		errno = EINVAL;
+		return NULL;
+	}
+	return arena_create(roots, &encoding, options->heap_limit);
+}
+
+void gca_arena_destroy(gca_arena *arena)
+{
+	if (arena)
+		arena_destroy(arena);
+}
+
+int gca_collect(gca_arena *arena, enum gca_collection kind)
+{
+	if (!arena || kind < GCA_MINOR || kind > GCA_COMPACT)
+		return result_of(EINVAL);
+	collect_now(arena, kind);
+	return 0;
+}
+
+/* Of a huge object's chunks, only the headers and one block are ever touched. */
+static size_t metadata_bytes(const struct heap *heap)
+{
+	size_t bytes = heap->spaces.count * sizeof(struct space);
+
+	heap_for_each_chunk(heap, chunk)
+		bytes += chunk->huge ? PAGE_BYTES : sizeof(*chunk);
+	return bytes;
+}
+
+void gca_stats_read(gca_arena *arena, struct gca_stats *stats)
+{
+	const struct heap *heap = &arena->heap;
+	struct gca_stats now;
+
+	arena_lock(arena);
+	now = arena->stats;
+	now.bytes_allocated = heap->bytes_allocated;
+	arena_for_each_mutator(arena, mutator)
+		now.bytes_allocated += __atomic_load_n(
+			&mutator->allocator.bytes_allocated, __ATOMIC_RELAXED);
+	now.bytes_remapped = heap->bytes_remapped;
+	now.bytes_released = heap->bytes_released;
+	now.heap_bytes = heap->resident_pages * PAGE_BYTES;
+	now.metadata_bytes = metadata_bytes(heap);
+	arena_unlock(arena);
+	*stats = now;
+}

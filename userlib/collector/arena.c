@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: MIT
+/* The life of arenas, and of the library: start-up and fork. */
+#include "collector/arena.h"
+
+#include <errno.h>
+
+#include "backend/backend.h"
+#include "base/cpu.h"
+#include "base/pool.h"
+#include "base/settings.h"
+#include "collector/helpers.h"
+#include "collector/mutator.h"
+#include "collector/roots.h"
+#include "collector/trace.h"
+#include "heap/region.h"
+
+#define TURN_TAKEN WATCH_ONE
+
+static pthread_mutex_t arenas_lock = PTHREAD_MUTEX_INITIALIZER;
+static gca_arena *arenas;
+
+static int start_error;
+static size_t machine_bytes;
+
+void arenas_hold(void)
+{
+	pthread_mutex_lock(&arenas_lock);
+}
+
+void arenas_release(void)
+{
+	pthread_mutex_unlock(&arenas_lock);
+}
+
+void arena_take_turn(gca_arena *arena)
+{
+	while (!watch_replace(&arena->turn, 0, TURN_TAKEN))
+		watch_wait(&arena->turn, TURN_TAKEN, thread_spin_time(), 0);
+}
+
+void arena_end_turn(gca_arena *arena)
+{
+	watch_clear(&arena->turn, TURN_TAKEN);
+}
+
+static pthread_mutex_t *const inner_locks[] = { &layout_lock, &region_lock,
+						&pool_lock };
+
+/* With every turn taken, no thread is stopped, nor will be until the fork. */
+static void lock_everything(void *unused)
+{
+	(void)unused;
+	arenas_hold();
+	for (gca_arena *arena = arenas; arena; arena = arena->next)
+		arena_take_turn(arena);
+	for (gca_arena *arena = arenas; arena; arena = arena->next)
+		pthread_mutex_lock(&arena->heap.lock);
+	for (size_t i = 0; i < ARRAY_SIZE(inner_locks); i++)
+		pthread_mutex_lock(inner_locks[i]);
+}
+
+static void before_fork(void)
+{
+	thread_park(lock_everything, NULL);
+}
+
+static void unlock_everything(bool in_child)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(inner_locks); i++)
+		pthread_mutex_unlock(inner_locks[i]);
+	for (gca_arena *arena = arenas; arena; arena = arena->next) {
+		if (in_child)
+			mutators_drop_others(arena);
+		pthread_mutex_unlock(&arena->heap.lock);
+	}
+	for (gca_arena *arena = arenas; arena; arena = arena->next)
+		arena_end_turn(arena);
+	arenas_release();
+}
+
+static void after_fork_in_parent(void)
+{
+	unlock_everything(false);
+}
+
+static void after_fork_in_child(void)
+{
+	thread_after_fork();
+	helpers_after_fork();
+	unlock_everything(true);
+}
+
+static int start_library(void)
+{
+	int error = settings_read();
+
+	cpu_init();
+	image_init();
+	thread_init();
+	machine_bytes = os_memory_bytes();
+	if (!error)
+		error = backend_choose(settings.backend);
+	if (!error)
+		error = layout_init();
+	if (!error)
+		error = trace_init();
+	if (!error)
+		error = mutators_init();
+	if (!error)
+		error = pthread_atfork(before_fork, after_fork_in_parent,
+				       after_fork_in_child);
+	return error;
+}
+
+static void start_once(void)
+{
+	int saved_errno = errno;
+
+	start_error = start_library();
+	errno = saved_errno;
+}
+
+static void enlist(void *context)
+{
+	gca_arena *arena = context;
+
+	arenas_hold();
+	arena->next = arenas;
+	if (arenas)
+		arenas->previous = arena;
+	arenas = arena;
+	arenas_release();
+}
+
+gca_arena *arena_create(enum gca_roots mode, const struct encoding *encoding,
+			size_t limit_bytes)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	gca_arena *arena;
+
+	pthread_once(&once, start_once);
+	critical_enter();
+	arena = start_error ? NULL : pool_alloc(sizeof(*arena));
+	critical_leave();
+	if (!arena) {
+		errno = start_error ? start_error : ENOMEM;
+		return NULL;
+	}
+	arena->limit_bytes =
+		min_size(limit_bytes ? limit_bytes : SIZE_MAX, machine_bytes);
+	heap_init(&arena->heap, encoding, arena->limit_bytes);
+	policy_init(&arena->policy, &arena->heap);
+	arena->mode = mode;
+	arena->stats.backend = backend->name;
+	thread_park(enlist, arena);
+	return arena;
+}
+
+static void dismantle(void *context)
+{
+	gca_arena *arena = context;
+
+	arenas_hold();
+	*(arena->previous ? &arena->previous->next : &arenas) = arena->next;
+	if (arena->next)
+		arena->next->previous = arena->previous;
+	mutators_orphan(arena);
+	arenas_release();
+
+	region_reconnect();
+	roots_destroy(arena);
+	object_table_destroy(&arena->pins);
+	object_table_destroy(&arena->identities);
+	heap_destroy(&arena->heap);
+	pool_free(arena, sizeof(*arena));
+}
+
+void arena_destroy(gca_arena *arena)
+{
+	thread_park(dismantle, arena);
+}

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: MIT */
+/* An arena: a heap, its roots, and the threads that use it. */
+#ifndef COLLECTOR_ARENA_H
+#define COLLECTOR_ARENA_H
+
+#include "collector/object_table.h"
+#include "collector/policy.h"
+#include "collector/thread.h"
+
+/*
+ * Locks nest in this order: the list of arenas, an arena's turn, the loader's,
+ * the heap's, and then the layouts', the regions' and the pool's. The first two
+ * are waited for parked.
+ */
+struct gca_arena {
+	/* Its lock covers the arena too. A collection holds it after the stop. */
+	struct heap heap;
+	enum gca_roots mode;
+	size_t limit_bytes;
+
+	/* Held to collect, join, leave or fork. */
+	struct watch turn;
+	/* Changed with both locks. */
+	struct mutator *mutators;
+
+	struct map roots; /* struct root, by the address of its slots */
+	struct object_table pins; /* counts */
+	struct object_table identities;
+	uint64_t last_identity;
+
+	struct policy policy;
+	struct gca_stats stats;
+	uint64_t collections; /* relaxed: tells a waiter that its work is done */
+	bool traces_are_long;
+
+	struct gca_arena *next, *previous;
+};
+
+/* Sets errno if it fails. */
+gca_arena *arena_create(enum gca_roots mode, const struct encoding *encoding,
+			size_t limit_bytes);
+void arena_destroy(gca_arena *arena);
+
+/* Keeps every arena from being destroyed. The caller is parked. */
+void arenas_hold(void);
+void arenas_release(void);
+
+/* The caller is parked. */
+void arena_take_turn(gca_arena *arena);
+void arena_end_turn(gca_arena *arena);
+
+static inline void arena_lock(gca_arena *arena)
+{
+	critical_enter();
+	pthread_mutex_lock(&arena->heap.lock);
+}
+
+static inline void arena_unlock(gca_arena *arena)
+{
+	pthread_mutex_unlock(&arena->heap.lock);
+	critical_leave();
+}
+
+#endif

@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: MIT
+#include "collector/policy.h"
+
+#include "backend/backend.h"
+#include "base/settings.h"
+
+/* Large enough to hide a minor collection's fixed cost; fits an L3 cache. */
+#define MIN_NURSERY (4 * MIB)
+#define MIN_ROOM (12 * MIB)
+/* Room for each live byte, in sixteenths. Data costs little to mark. */
+#define ROOM_FOR_POINTERS 14
+#define ROOM_FOR_DATA 4
+
+/* The nursery grows while minor collections take more than this part... */
+#define GROW_ABOVE_DIVISOR 16
+/* ...and shrinks while they take less than this one. */
+#define SHRINK_BELOW_DIVISOR 64
+/* About what it takes to filter and scan a dirty page. */
+#define PAGE_SCAN_TIME 500
+/* Tracking is given up for twice as many cycles each time, up to this. */
+#define MAX_UNTRACKED_CYCLES 16
+
+/* Pages left dirty for being hot are cleaned once in this many collections. */
+#define THOROUGH_INTERVAL 8
+/* Old garbage is looked for this often, if that takes under 1% of the time. */
+#define FULL_INTERVAL (5 * SECOND)
+#define FULL_INTERVAL_FACTOR 100
+/* Free pages beyond the heap's needs are released over about this time. */
+#define RETENTION_TIME (2 * SECOND)
+
+/* A thread takes at most this many pages at a time, and this part of a budget. */
+#define MAX_RUN_PAGES 32
+#define RUNS_PER_BUDGET 64
+
+/* GCARENA_CHECK verifies the whole heap each time, so it cannot be a constant. */
+#define CHECK_MIN_BUDGET (128 * KIB)
+#define CHECK_BUDGET_DIVISOR 4
+#define CHECK_MINORS_PER_FULL 3
+
+static size_t target_of(const struct policy *policy)
+{
+	return policy->live + policy->room;
+}
+
+static void set_budgets(struct policy *policy, struct heap *heap)
+{
+	size_t left = excess(target_of(policy), heap_old_bytes(heap));
+	size_t grown =
+		excess(heap->used_pages, policy->used_pages) * PAGE_BYTES;
+	size_t budget;
+
+	/* Blocks promoted in place take more pages than their survivors show. */
+	left = min_size(left, excess(policy->room, grown));
+	policy->left = left;
+	policy->full_is_due =
+		!heap->tracking ||
+		left < min_size(policy->nursery, policy->room) / 2;
+	budget = policy->full_is_due ? left : min_size(policy->nursery, left);
+	if (settings.check) {
+		budget = max_size(CHECK_MIN_BUDGET,
+				  heap_old_bytes(heap) / CHECK_BUDGET_DIVISOR);
+		policy->full_is_due |= policy->minors >= CHECK_MINORS_PER_FULL;
+	}
+	heap->young_budget = max_size(budget, CHECK_MIN_BUDGET);
+	heap->run_pages = clamp_size(budget / PAGE_BYTES / RUNS_PER_BUDGET, 1,
+				     MAX_RUN_PAGES);
+}
+
+static void size_heap(struct policy *policy, struct heap *heap)
+{
+	size_t room = (heap->old_bytes[CHUNK_POINTERS] * ROOM_FOR_POINTERS +
+		       heap->old_bytes[CHUNK_DATA] * ROOM_FOR_DATA) /
+		      16;
+
+	policy->live = heap_old_bytes(heap);
+	policy->used_pages = heap->used_pages;
+	policy->room =
+		min_size(max_size(room, MIN_ROOM),
+			 excess(heap->limit_pages * PAGE_BYTES, policy->live));
+	policy->nursery =
+		min_size(policy->nursery, max_size(policy->room, MIN_NURSERY));
+	policy->fragmented = heap->sparse_hole_bytes >
+			     policy->room + policy->room / 4;
+	heap->crowded_pages =
+		max_size(target_of(policy) / PAGE_BYTES,
+			 heap->used_pages + MIN_NURSERY / PAGE_BYTES);
+}
+
+void policy_init(struct policy *policy, struct heap *heap)
+{
+	*policy = (struct policy){ .nursery = MIN_NURSERY, .growing = true };
+	policy->resumed = os_now();
+	policy->full_ended = policy->resumed;
+	heap->tracking = backend->written;
+	size_heap(policy, heap);
+	heap->retained_pages = heap->crowded_pages;
+	set_budgets(policy, heap);
+}
+
+bool policy_wants_full(const struct policy *policy, size_t bytes)
+{
+	uint64_t interval = max_size(FULL_INTERVAL,
+				     FULL_INTERVAL_FACTOR * policy->full_time);
+
+	return policy->full_is_due || bytes > policy->left ||
+	       os_now() - policy->full_ended > interval;
+}
+
+bool policy_wants_thorough(const struct policy *policy)
+{
+	return policy->minors % THOROUGH_INTERVAL == THOROUGH_INTERVAL - 1;
+}
+
+/* Backing a page again costs more than keeping it for a moment. */
+static void retain_pages(const struct policy *policy, struct heap *heap,
+			 const struct cycle *cycle, uint64_t now)
+{
+	uint64_t elapsed = cycle->requested ? RETENTION_TIME :
+					      now - policy->full_ended;
+	size_t surplus = excess(heap->resident_pages, heap->crowded_pages);
+
+	heap->retained_pages =
+		heap->crowded_pages +
+		surplus * (excess(RETENTION_TIME, elapsed) / MILLISECOND) /
+			(RETENTION_TIME / MILLISECOND);
+}
+
+static void after_full(struct policy *policy, struct heap *heap,
+		       const struct cycle *cycle, uint64_t now)
+{
+	size_t added =
+		excess(cycle->old_bytes, policy->live) + cycle->young_bytes;
+
+	policy->growing = excess(heap_old_bytes(heap), policy->live) >
+			  added / 2;
+	size_heap(policy, heap);
+	retain_pages(policy, heap, cycle, now);
+	policy->full_time = now - cycle->started;
+	policy->full_ended = now;
+	policy->minors = 0;
+
+	if (heap->tracking)
+		policy->next_untracked_cycles = 0;
+	if (policy->untracked_cycles && !policy->growing && !cycle->requested)
+		policy->untracked_cycles--;
+	else
+		heap->tracking = backend->written;
+}
+
+static void stop_tracking(struct policy *policy, struct heap *heap)
+{
+	heap->tracking = false;
+	policy->untracked_cycles = policy->next_untracked_cycles;
+	policy->next_untracked_cycles = (unsigned int)clamp_size(
+		(size_t)2 * policy->next_untracked_cycles, 1,
+		MAX_UNTRACKED_CYCLES);
+}
+
+static void after_minor(struct policy *policy, struct heap *heap,
+			const struct cycle *cycle, uint64_t now)
+{
+	size_t promoted = excess(heap_old_bytes(heap), cycle->old_bytes);
+	size_t died = excess(cycle->young_bytes, promoted);
+	uint64_t running = cycle->started - policy->resumed;
+	uint64_t faults = cycle->dirty_pages * backend->fault_ns;
+	uint64_t cost = now - cycle->started + policy->cleaning_time + faults;
+	/* The part of that which a full collection does not have. */
+	uint64_t tracking = cycle->tracking_time + policy->cleaning_time +
+			    faults + cycle->dirty_pages * PAGE_SCAN_TIME;
+	/* What the garbage that it freed has put off of the next full one. */
+	double saved = (double)policy->full_time * (double)died /
+		       (double)max_size(policy->room, 1);
+	bool all_survive = died < cycle->young_bytes / 8;
+
+	/* While a heap is being built, a larger nursery saves only the tracking. */
+	if (all_survive && policy->growing)
+		cost = tracking;
+	if (cost < running / SHRINK_BELOW_DIVISOR)
+		policy->nursery =
+			max_size(MIN_NURSERY, policy->nursery / 4 * 3);
+	if (cost <= running / GROW_ABOVE_DIVISOR)
+		return;
+	if (policy->nursery < policy->room / 2)
+		policy->nursery *= cost > running / 2 ? 4 : 2;
+	else if (policy->full_time && (double)cost > saved)
+		stop_tracking(policy, heap);
+}
+
+void policy_update(struct policy *policy, struct heap *heap,
+		   const struct cycle *cycle)
+{
+	policy->minors++;
+	if (cycle->full)
+		after_full(policy, heap, cycle, os_now());
+	else if (cycle->requested)
+		heap->tracking = true;
+	else if (!settings.check)
+		after_minor(policy, heap, cycle, os_now());
+	set_budgets(policy, heap);
+}

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+/* When to collect, what, and how much memory to keep. */
+#ifndef COLLECTOR_POLICY_H
+#define COLLECTOR_POLICY_H
+
+#include "heap/sweep.h"
+
+/* One stop: what it is to do, and then what it found. */
+struct cycle {
+	bool full;
+	enum evacuation evacuation;
+	bool thorough; /* cleans every dirty page */
+	bool release_all;
+	bool requested; /* by the program, or for want of memory */
+
+	uint64_t started;
+	size_t young_bytes, old_bytes;
+	size_t dirty_pages;
+	uint64_t tracking_time;
+};
+
+/* Changed only by collections. */
+struct policy {
+	size_t live; /* at the last full collection */
+	size_t room; /* what may be added to that before the next */
+	size_t left; /* of the room, at the last collection */
+	size_t used_pages; /* at the last full collection */
+	size_t nursery;
+	bool full_is_due;
+	bool fragmented;
+	bool growing; /* most of what the last cycle promoted is live */
+
+	unsigned int untracked_cycles; /* still to go */
+	unsigned int next_untracked_cycles;
+	uint64_t minors;
+
+	uint64_t resumed; /* when the last collection ended */
+	uint64_t full_ended, full_time;
+	uint64_t cleaning_time;
+};
+
+void policy_init(struct policy *policy, struct heap *heap);
+
+/* Whether to make room for @bytes with a full collection. */
+bool policy_wants_full(const struct policy *policy, size_t bytes);
+
+bool policy_wants_thorough(const struct policy *policy);
+
+/* After the sweep: sets the heap's budgets, and whether it tracks writes. */
+void policy_update(struct policy *policy, struct heap *heap,
+		   const struct cycle *cycle);
+
+#endif

@@ -1,0 +1,283 @@
+// SPDX-License-Identifier: MIT
+#include "collector/thread.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/cpu.h"
+#include "base/os.h"
+
+/* Longer than most minor collections, and than it takes to wake a thread. */
+#define SPIN_TIME (150 * MICROSECOND)
+/* How often a thread that is found copying runs on, before objects stay put. */
+#define MAX_REFUSALS 4
+
+__thread struct thread this_thread;
+__thread struct gca_cursor_cache gca_cursor_cache;
+
+static int stop_signal;
+static size_t cpu_count;
+static size_t threads; /* relaxed: only a hint */
+
+void thread_init(void)
+{
+	cpu_count = os_cpu_count();
+}
+
+void thread_count(int change)
+{
+	__atomic_add_fetch(&threads, change, __ATOMIC_RELAXED);
+}
+
+uint64_t thread_spin_time(void)
+{
+	size_t count = __atomic_load_n(&threads, __ATOMIC_RELAXED);
+
+	return count <= cpu_count && cpu_count > 1 ? SPIN_TIME : 0;
+}
+
+void thread_after_fork(void)
+{
+	threads = !!this_thread.id;
+	if (this_thread.id)
+		this_thread.id = gettid();
+	this_thread.state.word &= THREAD_PARKED;
+}
+
+static bool is_sorting(uintptr_t stack_pointer)
+{
+	const uintptr_t *mark = this_thread.sort_mark;
+
+	return (uintptr_t)mark > stack_pointer &&
+	       *mark == sort_mark_value((uintptr_t)mark);
+}
+
+static void publish_stop(const void *registers, enum hazard hazard,
+			 uint32_t flag)
+{
+	struct stop_point stop = { .stack_pointer = (uintptr_t)registers };
+	stack_t signal_stack;
+
+	stop.hazard = is_sorting(stop.stack_pointer) ? HAZARD_COPY : hazard;
+	if (this_thread.stack.end && !sigaltstack(NULL, &signal_stack) &&
+	    signal_stack.ss_flags & SS_ONSTACK)
+		stop.signal_stack_end =
+			(uintptr_t)signal_stack.ss_sp + signal_stack.ss_size;
+	this_thread.stop = stop;
+	watch_add(&this_thread.state, flag);
+}
+
+/* Waits until none of @wants is left, and then drops @flag. */
+static void resume(uint32_t flag, uint32_t wants)
+{
+	struct watch *state = &this_thread.state;
+
+	for (;;) {
+		uint32_t seen = watch_read(state);
+
+		if (seen & wants)
+			watch_wait(state, seen, thread_spin_time(), 0);
+		else if (watch_replace(state, seen, seen & ~flag))
+			return;
+	}
+}
+
+static bool suspension_wanted(void)
+{
+	uint32_t state = watch_read(&this_thread.state);
+
+	return state & THREAD_AUTO_WANTS && !(state & THREAD_PARKED);
+}
+
+/* All signals are blocked. A signal's frame, if any, lies above this one. */
+static NOINLINE void suspend(enum hazard hazard)
+{
+	struct cpu_registers registers;
+
+	cpu_save_registers(&registers);
+	this_thread.refusals = 0;
+	publish_stop(&registers, hazard, THREAD_SUSPENDED);
+	resume(THREAD_SUSPENDED, THREAD_AUTO_WANTS);
+}
+
+static enum hazard hazard_at(const ucontext_t *context)
+{
+	enum cpu_activity activity = cpu_activity(context);
+
+	if (activity == CPU_IN_SYSTEM_CALL)
+		return HAZARD_NONE;
+	/* memmove() holds torn pointers in memory, and shifted ones in registers. */
+	if (activity == CPU_IN_STRING_COPY ||
+	    image_is_libc(cpu_program_counter(context)))
+		return HAZARD_COPY;
+	return HAZARD_STORES;
+}
+
+static void on_stop_signal(int number, siginfo_t *info, void *context)
+{
+	int saved_errno = errno;
+	enum hazard hazard = hazard_at(context);
+
+	(void)number;
+	(void)info;
+	if (this_thread.critical_depth) {
+		this_thread.suspension_due = true;
+		return;
+	}
+	/*
+	 * While qsort() copies back from its scratch, some pointers are nowhere
+	 * else, so that must end first. It is asked again, as after any refusal.
+	 */
+	if (suspension_wanted() &&
+	    (hazard != HAZARD_COPY || (!is_sorting((uintptr_t)&hazard) &&
+				       this_thread.refusals++ >= MAX_REFUSALS)))
+		suspend(hazard);
+	watch_clear(&this_thread.state, THREAD_SIGNALLED);
+	errno = saved_errno;
+}
+
+static void block_signals(sigset_t *previous)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, previous);
+}
+
+NOINLINE void thread_suspend_now(void)
+{
+	int saved_errno = errno;
+	sigset_t mask;
+
+	block_signals(&mask);
+	this_thread.suspension_due = false;
+	if (suspension_wanted())
+		suspend(HAZARD_NONE);
+	watch_clear(&this_thread.state, THREAD_SIGNALLED);
+	pthread_sigmask(SIG_SETMASK, &mask, NULL);
+	errno = saved_errno;
+}
+
+void thread_signal(struct thread *thread)
+{
+	uint32_t seen = watch_read(&thread->state);
+
+	if (!(seen & (THREAD_PARKED | THREAD_SUSPENDED | THREAD_SIGNALLED)) &&
+	    watch_replace(&thread->state, seen, seen | THREAD_SIGNALLED))
+		tgkill(getpid(), thread->id, stop_signal);
+}
+
+/* Takes the highest real-time signal that is free. Valgrind owns the last. */
+static void install_handler(void)
+{
+	struct sigaction action = { .sa_sigaction = on_stop_signal,
+				    .sa_flags = SA_SIGINFO | SA_RESTART };
+
+	sigfillset(&action.sa_mask);
+	for (int number = SIGRTMAX - 1; number >= SIGRTMIN; number--) {
+		struct sigaction present;
+
+		if (!sigaction(number, NULL, &present) &&
+		    (present.sa_handler == SIG_DFL ||
+		     present.sa_handler == SIG_IGN) &&
+		    !sigaction(number, &action, NULL)) {
+			stop_signal = number;
+			return;
+		}
+	}
+}
+
+static int find_stack(struct extent *stack)
+{
+	pthread_attr_t attributes;
+	int error = pthread_getattr_np(pthread_self(), &attributes);
+	void *start;
+	size_t size;
+
+	if (error)
+		return error;
+	pthread_attr_getstack(&attributes, &start, &size);
+	pthread_attr_destroy(&attributes);
+	*stack = (struct extent){ (uintptr_t)start, (uintptr_t)start + size };
+	return 0;
+}
+
+int thread_allow_suspension(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	sigset_t ours;
+
+	pthread_once(&once, install_handler);
+	if (!stop_signal)
+		return EAGAIN;
+	sigemptyset(&ours);
+	sigaddset(&ours, stop_signal);
+	pthread_sigmask(SIG_UNBLOCK, &ours, NULL);
+	return this_thread.stack.end ? 0 : find_stack(&this_thread.stack);
+}
+
+/* A handler of the program's must not run while objects move under it. */
+NOINLINE void thread_park(void (*call)(void *), void *context)
+{
+	bool parked = watch_read(&this_thread.state) & THREAD_PARKED;
+	struct cpu_registers registers;
+	int saved_errno = errno, cancel_state;
+	sigset_t mask = { 0 };
+
+	cpu_save_registers(&registers);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	block_signals(&mask);
+	this_thread.program_mask = &mask;
+	if (!parked)
+		publish_stop(&registers, HAZARD_NONE, THREAD_PARKED);
+	if (call)
+		call(context);
+	if (!parked)
+		resume(THREAD_PARKED, THREAD_ALL_WANTS);
+	pthread_sigmask(SIG_SETMASK, &mask, NULL);
+	pthread_setcancelstate(cancel_state, NULL);
+	errno = saved_errno;
+}
+
+void thread_admit_signals(void)
+{
+	pthread_sigmask(SIG_SETMASK, this_thread.program_mask, NULL);
+	block_signals(NULL);
+}
+
+void thread_end_blocking(void)
+{
+	int saved_errno = errno;
+
+	resume(THREAD_PARKED, THREAD_ALL_WANTS);
+	this_thread.in_blocking_region = false;
+	errno = saved_errno;
+}
+
+NOINLINE void *thread_block(void *(*call)(void *), void *argument)
+{
+	struct {
+		struct cpu_registers registers;
+		void *argument;
+	} roots = { .argument = argument };
+	void *result;
+	uint32_t seen;
+
+	if (this_thread.in_blocking_region)
+		return call(argument);
+	cpu_save_registers(&roots.registers);
+	this_thread.in_blocking_region = true;
+	/* Relaxed: only gca_arena_destroy() writes it too, and the same value. */
+	__atomic_store_n(&gca_cursor_cache.arena, NULL, __ATOMIC_RELAXED);
+	critical_enter();
+	publish_stop(&roots, HAZARD_NONE, THREAD_PARKED);
+	critical_leave();
+	/* A signal that is on its way lands here, not in the program's call. */
+	while ((seen = watch_read(&this_thread.state)) & THREAD_SIGNALLED &&
+	       seen & THREAD_AUTO_WANTS)
+		watch_wait(&this_thread.state, seen, 0, 0);
+	result = call(argument);
+	thread_end_blocking();
+	return result;
+}

@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * How a thread comes to a stop, for any number of arenas at once.
+ *
+ * A thread is *parked* at a collection point, which every arena accepts, or
+ * *suspended* anywhere by a signal, which only automatic roots accept. A thread
+ * that collects, or waits its turn to, is parked all the while; so stops need
+ * no order among them. The library takes its locks only while parked or in a
+ * critical section, which puts off suspension; so no stopped thread holds one.
+ */
+#ifndef COLLECTOR_THREAD_H
+#define COLLECTOR_THREAD_H
+
+#include <gcarena.h>
+#include <signal.h>
+
+#include "base/image.h"
+#include "base/map.h"
+#include "base/watch.h"
+
+/* A thread's state: three flags, and how many arenas of each mode want it. */
+#define THREAD_PARKED (WATCH_ONE << 0)
+#define THREAD_SUSPENDED (WATCH_ONE << 1)
+#define THREAD_SIGNALLED (WATCH_ONE << 2)
+#define THREAD_WANTED_AUTO (1U << 4)
+#define THREAD_WANTED_EXACT (1U << 18)
+#define THREAD_AUTO_WANTS (THREAD_WANTED_EXACT - THREAD_WANTED_AUTO)
+#define THREAD_ALL_WANTS (~(THREAD_WANTED_AUTO - 1))
+
+/* What a stopped thread may have half done, from the least to the most. */
+enum hazard {
+	HAZARD_NONE,
+	HAZARD_STORES, /* two stores that belong together */
+	HAZARD_COPY /* a copy or a sort, with pointers where no scan sees them */
+};
+
+/* Written before a thread's state says that it has stopped. */
+struct stop_point {
+	uintptr_t stack_pointer; /* its registers lie above this */
+	uintptr_t signal_stack_end; /* zero unless it runs on one */
+	enum hazard hazard;
+};
+
+struct thread {
+	struct watch state;
+	unsigned int critical_depth;
+	bool suspension_due;
+	bool in_blocking_region;
+	unsigned int refusals;
+	struct stop_point stop;
+	const uintptr_t *sort_mark; /* in the frame of a running qsort */
+	const sigset_t *program_mask; /* while the library blocks signals */
+
+	pid_t id;
+	pthread_t handle;
+	struct extent stack; /* empty until it joins an automatic arena */
+	struct gca_cursor_cache *cache;
+	struct mutator *cached; /* whose cursors those are */
+	struct map mutators; /* by arena */
+};
+
+extern __thread struct thread this_thread __attribute__((visibility("hidden")));
+
+/* A sort's mark holds this, so that one that longjmp left is recognised. */
+static inline uintptr_t sort_mark_value(uintptr_t address)
+{
+	return ~address;
+}
+
+/* Makes the caller ready for suspension. Returns 0 or an errno. */
+int thread_allow_suspension(void);
+
+/* Asks @thread to suspend itself, unless it has been asked. */
+void thread_signal(struct thread *thread);
+
+void thread_suspend_now(void);
+
+/* The fences order these against the thread's own signal handler. */
+static inline void critical_enter(void)
+{
+	this_thread.critical_depth++;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+static inline void critical_leave(void)
+{
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	this_thread.critical_depth--;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	if (unlikely(this_thread.suspension_due) && !this_thread.critical_depth)
+		thread_suspend_now();
+}
+
+/* Runs the library's @call, if any, parked and with signals blocked. */
+void thread_park(void (*call)(void *), void *context);
+
+/* Runs the program's @call parked. */
+void *thread_block(void *(*call)(void *), void *argument);
+
+/* For a thread that exits inside a blocking region. */
+void thread_end_blocking(void);
+
+/* Lets the program's pending signals in, during a wait that has grown long. */
+void thread_admit_signals(void);
+
+static inline void thread_poll(void)
+{
+	if (unlikely(watch_read(&this_thread.state) & THREAD_ALL_WANTS))
+		thread_park(NULL, NULL);
+}
+
+/* Counts threads in and out of the library, for the next. */
+void thread_count(int change);
+
+/* How long to wait busily for another thread: not at all if CPUs are short. */
+uint64_t thread_spin_time(void);
+
+void thread_init(void);
+void thread_after_fork(void);
+
+#endif

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: MIT
+/* Sharing work among markers, in bounded memory. */
+#include <sched.h>
+#include <string.h>
+
+#include "collector/marker.h"
+
+/* A busy marker shares within microseconds, unless it is walking a list. */
+#define HUNGRY_SPIN_TIME (100 * MICROSECOND)
+/* A holder that takes longer than this is waiting for memory, or for a CPU. */
+#define SPINS_BEFORE_YIELD 256
+
+void spin_lock_contended(bool *lock)
+{
+	for (unsigned int spins = 0;
+	     __atomic_test_and_set(lock, __ATOMIC_ACQUIRE); spins++) {
+		if (spins < SPINS_BEFORE_YIELD)
+			cpu_relax();
+		else
+			sched_yield();
+	}
+}
+
+/* The pages stand in for the work: a scan of them finds its objects marked. */
+static void make_pending(struct trace *trace, struct work work)
+{
+	size_t bytes = work.shape & 1 ? log2_floor(work.shape) * WORD_BYTES :
+					work.shape >> 1;
+	struct block *block = page_of(trace->heap, work.start);
+	struct chunk *first = block_chunk(block - block->back);
+	size_t end = divide_up(work.start + bytes - first->base, PAGE_BYTES);
+
+	for (size_t page = (work.start - first->base) / PAGE_BYTES; page < end;
+	     page++) {
+		struct chunk *chunk = &first[page / CHUNK_PAGES];
+
+		bitmap_set(chunk->pending, page % CHUNK_PAGES);
+		trace->pending_chunks += !chunk->has_pending;
+		chunk->has_pending = true;
+	}
+}
+
+void work_share(struct marker *marker)
+{
+	struct trace *trace = marker->trace;
+	size_t depth = (size_t)(marker->top - marker->stack);
+	size_t count = depth / 2, pooled;
+
+	pthread_mutex_lock(&trace->lock);
+	pooled = min_size(count, POOL_ENTRIES - trace->pooled);
+	memcpy(&trace->pool[trace->pooled], marker->stack,
+	       pooled * sizeof(struct work));
+	trace->pooled += pooled;
+	for (size_t i = pooled; i < count; i++)
+		make_pending(trace, marker->stack[i]);
+	/* They count themselves again if this does not feed them all. */
+	__atomic_store_n(&trace->hungry, 0, __ATOMIC_RELAXED);
+	pthread_mutex_unlock(&trace->lock);
+	watch_add(&trace->changes, WATCH_ONE);
+
+	memmove(marker->stack, marker->stack + count,
+		(depth - count) * sizeof(struct work));
+	marker->top -= count;
+}
+
+static bool take_pooled(struct marker *marker)
+{
+	struct trace *trace = marker->trace;
+	size_t count = min_size(divide_up(trace->pooled, 2), STACK_ENTRIES / 4);
+
+	trace->pooled -= count;
+	memcpy(marker->stack, &trace->pool[trace->pooled],
+	       count * sizeof(struct work));
+	marker->top = marker->stack + count;
+	return count;
+}
+
+static bool take_pending(struct trace *trace, struct pending_pages *pages)
+{
+	struct chunk *chunk = trace->last_pending;
+	size_t word;
+
+	if (!trace->pending_chunks)
+		return false;
+	while (!chunk || !chunk->has_pending)
+		chunk = chunk ? chunk->next : trace->heap->first_chunk;
+	trace->last_pending = chunk;
+
+	word = bitmap_find(chunk->pending, CHUNK_PAGES, 0, true) / 64;
+	*pages = (struct pending_pages){ chunk, word * 64,
+					 chunk->pending[word] };
+	chunk->pending[word] = 0;
+	if (bitmap_find(chunk->pending, CHUNK_PAGES, 0, true) == CHUNK_PAGES) {
+		chunk->has_pending = false;
+		trace->pending_chunks--;
+	}
+	return true;
+}
+
+bool work_find(struct marker *marker, struct pending_pages *pages)
+{
+	struct trace *trace = marker->trace;
+	bool found;
+
+	pthread_mutex_lock(&trace->lock);
+	trace->busy--;
+	while (!(found = take_pooled(marker) || take_pending(trace, pages)) &&
+	       trace->busy) {
+		uint32_t seen = watch_read(&trace->changes);
+
+		__atomic_store_n(&trace->hungry, trace->hungry + 1,
+				 __ATOMIC_RELAXED);
+		pthread_mutex_unlock(&trace->lock);
+		watch_wait(&trace->changes, seen, HUNGRY_SPIN_TIME, 0);
+		pthread_mutex_lock(&trace->lock);
+	}
+	trace->busy += found;
+	pthread_mutex_unlock(&trace->lock);
+	if (!found)
+		watch_add(&trace->changes, WATCH_ONE);
+	return found;
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* Stopping and starting the threads of an arena. The caller has its turn. */
+#ifndef COLLECTOR_WORLD_H
+#define COLLECTOR_WORLD_H
+
+#include "collector/mutator.h"
+
+/* Returns the worst that any thread was stopped in the middle of. */
+enum hazard world_stop(gca_arena *arena);
+void world_start(gca_arena *arena);
+
+/* Whether a stopped mutator is anywhere but at a collection point. */
+static inline bool mutator_was_interrupted(const struct mutator *mutator)
+{
+	return !(watch_read(&mutator->thread->state) & THREAD_PARKED);
+}
+
+#endif
