@@ -41,7 +41,8 @@ void __init gca_account_init(void)
 	if (!max_user_pages)
 		max_user_pages = totalram_pages() * DEFAULT_USER_PERCENT / 100;
 	if (!max_total_pages)
-		max_total_pages = totalram_pages() * DEFAULT_TOTAL_PERCENT / 100;
+		max_total_pages =
+			totalram_pages() * DEFAULT_TOTAL_PERCENT / 100;
 }
 
 void __exit gca_account_exit(void)
@@ -118,13 +119,15 @@ static bool try_add(atomic_long_t *counter, long pages,
 	do {
 		if (!fits(used, pages, cap))
 			return false;
-	} while (!atomic_long_try_cmpxchg_relaxed(counter, &used, used + pages));
+	} while (
+		!atomic_long_try_cmpxchg_relaxed(counter, &used, used + pages));
 	return true;
 }
 
 bool gca_account_has_room(const struct gca_account *account, long pages)
 {
-	return fits(atomic_long_read(&account->pages), pages, &max_user_pages) &&
+	return fits(atomic_long_read(&account->pages), pages,
+		    &max_user_pages) &&
 	       fits(atomic_long_read(&total_pages), pages, &max_total_pages);
 }
 

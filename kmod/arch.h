@@ -36,30 +36,27 @@ static __always_inline unsigned long gca_line_bits(const unsigned long *line)
 	       READ_ONCE(line[6]) | READ_ONCE(line[7]);
 }
 
-static __always_inline bool gca_pte_written(const pte_t *pte)
+/* One bit for each dirty entry of the two at @pte. */
+static __always_inline unsigned long gca_pte_pair_written(const pte_t *pte)
 {
-	pteval_t value = READ_ONCE(pte->pte);
-
-	return (value & _PAGE_DIRTY_BITS) && (value & _PAGE_PRESENT);
+	return !!(READ_ONCE(pte[0].pte) & _PAGE_DIRTY_BITS) +
+	       !!(READ_ONCE(pte[1].pte) & _PAGE_DIRTY_BITS) * 2;
 }
 
-/* One bit for each written entry of the line that starts at @pte. */
+/* The same for a line. Entries are present or empty: nothing swaps them. */
 static __always_inline unsigned long gca_pte_line_written(const pte_t *pte)
 {
-	unsigned long written = 0;
-	unsigned int i;
-
 	if (!(gca_line_bits(&pte->pte) & _PAGE_DIRTY_BITS))
 		return 0;
-	for (i = 0; i < GCA_LINE_ENTRIES; i++)
-		written |= (unsigned long)gca_pte_written(pte + i) << i;
-	return written;
+	return gca_pte_pair_written(pte) | gca_pte_pair_written(pte + 2) << 2 |
+	       gca_pte_pair_written(pte + 4) << 4 |
+	       gca_pte_pair_written(pte + 6) << 6;
 }
 
 /* Atomic against the CPU's own updates; the TLB flush does the ordering. */
 static inline void gca_pte_clean(pte_t *pte)
 {
-	if (gca_pte_written(pte))
+	if (READ_ONCE(pte->pte) & _PAGE_PRESENT)
 		atomic_long_andnot(_PAGE_DIRTY_BITS, (atomic_long_t *)pte);
 }
 

@@ -9,8 +9,9 @@ int gca_fill(struct gca_span holes, gfp_t gfp)
 	unsigned int slot, count = holes.end - holes.first;
 	int err;
 
-	err = gca_pages_alloc(chunk->region->account, chunk->pages + holes.first,
-			      count, gfp | __GFP_ZERO);
+	err = gca_pages_alloc(chunk->region->account,
+			      chunk->pages + holes.first, count,
+			      gfp | __GFP_ZERO);
 	if (err)
 		return err;
 	for (slot = holes.first; slot < holes.end; slot++)

@@ -8,7 +8,8 @@
 
 static bool holds(const struct gca_region *region, u64 start, u64 length)
 {
-	return region && start >= region->start && start + length <= region->end;
+	return region && start >= region->start &&
+	       start + length <= region->end;
 }
 
 static struct gca_region *find_region(struct gca_call *call, u64 start,

@@ -6,7 +6,11 @@
 #include <linux/mm.h>
 #include <linux/version.h>
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
+#define LINUX_BEFORE(major, minor)                                          \
+	(KERNEL_VERSION(LINUX_VERSION_MAJOR, LINUX_VERSION_PATCHLEVEL, 0) < \
+	 KERNEL_VERSION(major, minor, 0))
+
+#if LINUX_BEFORE(6, 1)
 #error "gcarena needs Linux 6.1 or later"
 #endif
 
@@ -15,7 +19,7 @@
 #error "gcarena does not support CONFIG_PT_RECLAIM"
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
+#if LINUX_BEFORE(6, 3)
 static inline void vm_flags_mod(struct vm_area_struct *vma, vm_flags_t set,
 				vm_flags_t clear)
 {
@@ -26,7 +30,7 @@ static inline void vm_flags_mod(struct vm_area_struct *vma, vm_flags_t set,
 /* For a small page. The old folio_mapcount() was not exported. */
 static inline int gca_page_mapcount(struct page *page)
 {
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
+#if LINUX_BEFORE(6, 2)
 	return page_mapcount(page);
 #else
 	return folio_mapcount(page_folio(page));
@@ -34,7 +38,7 @@ static inline int gca_page_mapcount(struct page *page)
 }
 
 /* Shadow stacks brought a second, software dirty bit. */
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 6, 0)
+#if LINUX_BEFORE(6, 6)
 #define _PAGE_DIRTY_BITS _PAGE_DIRTY
 #endif
 

@@ -67,7 +67,8 @@ void gca_dirty_forget(struct gca_span span)
 {
 	unsigned int word;
 
-	for (word = BIT_WORD(span.first); word < BITS_TO_LONGS(span.end); word++)
+	for (word = BIT_WORD(span.first); word < BITS_TO_LONGS(span.end);
+	     word++)
 		atomic_long_andnot(span_mask(span, word),
 				   &span.chunk->dirty[word]);
 }
@@ -94,8 +95,8 @@ unsigned long gca_dirty_count_idle(struct gca_region *region,
 	pmd = gca_pmd_find(region, addr);
 	if (pmd)
 		chunks = gca_pmd_count_idle(pmd, chunks);
-	return PHYS_PFN(clamp((addr & PMD_MASK) + chunks * PMD_SIZE, addr, end) -
-			addr);
+	return PHYS_PFN(
+		clamp((addr & PMD_MASK) + chunks * PMD_SIZE, addr, end) - addr);
 }
 
 static void make_cold(struct gca_chunk *chunk)
@@ -173,7 +174,8 @@ unsigned int gca_dirty_read(struct gca_span span, unsigned long *slots)
 	else
 		gca_entries_written(span, slots);
 
-	for (word = BIT_WORD(span.first); word < BITS_TO_LONGS(span.end); word++) {
+	for (word = BIT_WORD(span.first); word < BITS_TO_LONGS(span.end);
+	     word++) {
 		slots[word] |= atomic_long_read(&chunk->dirty[word]) | assumed;
 		if (!slots[word])
 			continue;
@@ -204,7 +206,7 @@ void gca_dirty_clear(struct gca_chunk *chunk, const unsigned long *slots)
 		smp_mb__after_atomic();
 		for (; bits; bits &= bits - 1) {
 			slot = word * BITS_PER_LONG + __ffs(bits);
-			if (gca_page_under_io(chunk->pages[slot]))
+			if (gca_page_under_io(chunk, slot))
 				gca_dirty_mark(chunk, slot);
 		}
 	}

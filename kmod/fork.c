@@ -2,10 +2,6 @@
 /*
  * Copy-on-write fork. The child gets slots that share the parent's pages, the
  * same dirty state, and no entries.
- *
- * As with anonymous memory, dup_mmap() flushes the parent's TLBs before either
- * side can fault or the child can run. A write that slips in until then goes to
- * a page that both have as dirty.
  */
 #include <linux/mmu_notifier.h>
 #include <linux/sched.h>
@@ -17,10 +13,11 @@ static int fork_slot(struct gca_chunk *parent, struct gca_chunk *child,
 {
 	struct page *page = parent->pages[slot];
 	/* I/O must land in the parent, so the child gets its copy at once. */
-	bool copy = gca_page_under_io(page);
+	bool copy = gca_page_under_io(parent, slot);
 
 	if (copy)
-		page = gca_page_copy(child->region->account, page, GCA_GFP_FAULT);
+		page = gca_page_copy(child->region->account, page,
+				     GCA_GFP_FAULT);
 	else
 		gca_page_share(page);
 	if (IS_ERR(page))
@@ -47,17 +44,32 @@ static int fork_chunk(struct gca_chunk *parent, struct gca_region *region)
 	child = gca_chunk_obtain(region, parent->base, GCA_GFP_FAULT);
 	if (!child)
 		return -ENOMEM;
-	/* Only a zap reaches other MMUs. */
-	if (mm_has_notifiers(parent->region->vma->vm_mm))
-		gca_unmap(span);
-	else
-		gca_entries_protect(parent);
+	/* Some CPUs dirty a protected entry from a stale translation. */
+	gca_entries_protect(parent);
 	gca_for_each_backed(slot, span) {
 		err = fork_slot(parent, child, slot);
 		if (err)
 			return err;
 	}
 	return 0;
+}
+
+/* Until the fork ends, its locks keep the parent's threads from faulting. */
+static void stop_writes(struct gca_region *parent)
+{
+	/* Only a zap reaches other MMUs. */
+	bool zap = mm_has_notifiers(parent->vma->vm_mm);
+	struct gca_chunk *chunk;
+	unsigned long index;
+
+	xa_for_each(&parent->chunks, index, chunk) {
+		if (zap)
+			gca_unmap(gca_span(chunk, chunk->base, GCA_SLOTS));
+		else
+			gca_entries_protect(chunk);
+		cond_resched();
+	}
+	gca_flush_tlb(parent);
 }
 
 /* The region for the child's @vma, or NULL. Takes the parent's lock. */
@@ -72,6 +84,7 @@ struct gca_region *gca_fork(struct gca_region *parent,
 	if (!child)
 		return NULL;
 	mutex_lock(&parent->lock);
+	stop_writes(parent);
 	xa_for_each(&parent->chunks, index, chunk) {
 		err = fork_chunk(chunk, child);
 		if (err)

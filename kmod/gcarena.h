@@ -41,7 +41,7 @@ void gca_page_own(struct gca_chunk *chunk, unsigned int slot);
 bool gca_page_claim(struct gca_chunk *chunk, unsigned int slot, int held);
 void gca_page_share(struct page *page);
 bool gca_page_shared(const struct page *page);
-bool gca_page_under_io(struct page *page);
+bool gca_page_under_io(const struct gca_chunk *chunk, unsigned int slot);
 
 /* pgtable.c */
 pmd_t *gca_pmd_find(const struct gca_region *region, unsigned long addr);

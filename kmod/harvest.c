@@ -102,7 +102,8 @@ static int harvest_chunk(struct gca_call *call,
 			 struct gca_region *region, unsigned long addr)
 {
 	unsigned long pages = gca_pages_in_chunk(addr, call->remaining);
-	struct gca_span span = gca_span(gca_chunk_find(region, addr), addr, pages);
+	struct gca_span span =
+		gca_span(gca_chunk_find(region, addr), addr, pages);
 	DECLARE_BITMAP(slots, GCA_SLOTS) = {};
 	unsigned int written = span.chunk ? gca_dirty_read(span, slots) : 0;
 	int err;

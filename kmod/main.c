@@ -77,7 +77,7 @@ static int batch_ioctl(const struct gca_batch_op *op, void __user *user)
 	struct gcarena_batch batch;
 
 	return get_argument(&batch, sizeof(batch), user) ?:
-	       gca_batch_run(op, &batch, user);
+		       gca_batch_run(op, &batch, user);
 }
 
 static long gca_ioctl(struct file *file, unsigned int command,

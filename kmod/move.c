@@ -8,7 +8,7 @@ static unsigned int keep_movable(struct gca_span *span)
 	unsigned int slot, count = 0;
 
 	gca_for_each_backed(slot, *span) {
-		if (gca_page_under_io(span->chunk->pages[slot])) {
+		if (gca_page_under_io(span->chunk, slot)) {
 			span->end = slot;
 			break;
 		}
@@ -80,21 +80,23 @@ static int move_locked(struct gca_call *call, struct gca_region *source,
 		       unsigned long from, struct gca_region *target,
 		       unsigned long to)
 {
-	unsigned long holes = gca_region_count_holes(source, from,
-						     call->remaining);
+	unsigned long holes =
+		gca_region_count_holes(source, from, call->remaining);
 	struct gca_chunk *from_chunk, *to_chunk;
 	unsigned long pages;
 	int err;
 
 	if (holes) {
-		gca_call_advance(call, gca_release_some(target, to, holes, NULL));
+		gca_call_advance(call,
+				 gca_release_some(target, to, holes, NULL));
 		return 0;
 	}
 	from_chunk = gca_chunk_find(source, from);
 	to_chunk = gca_chunk_obtain(target, to, GCA_GFP_IOCTL);
 	if (!to_chunk)
 		return -ENOMEM;
-	pages = gca_pages_in_chunk(to, gca_pages_in_chunk(from, call->remaining));
+	pages = gca_pages_in_chunk(to,
+				   gca_pages_in_chunk(from, call->remaining));
 	err = move_span(call, gca_span(from_chunk, from, pages),
 			gca_span(to_chunk, to, pages));
 	if (to_chunk != from_chunk)
@@ -134,7 +136,7 @@ static int move_check(struct gca_call *call, const void *entry)
 	    move->data || distance < move->length)
 		return -EINVAL;
 	return gca_call_check_range(call, move->from, move->length) ?:
-	       gca_call_check_range(call, move->to, move->length);
+		       gca_call_check_range(call, move->to, move->length);
 }
 
 const struct gca_batch_op gca_compact_op = {

@@ -57,11 +57,13 @@ static unsigned int alloc_block(struct page **pages, unsigned int count,
 				gfp_t gfp)
 {
 	unsigned int order = min_t(unsigned int, ilog2(count), BLOCK_ORDER);
+	gfp_t effortless = (gfp & ~__GFP_RECLAIM) | __GFP_NOMEMALLOC |
+			   __GFP_NOWARN;
 	struct page *page = NULL;
 	unsigned int i;
 
 	if (order)
-		page = alloc_pages((gfp & ~__GFP_RECLAIM) | __GFP_NOWARN, order);
+		page = alloc_pages(effortless, order);
 	if (page) {
 		split_page(page, order);
 	} else {
@@ -153,9 +155,20 @@ static bool has_extra_refs(struct page *page, int held)
 }
 
 /* Whether someone may write to the page without going through an entry. */
-bool gca_page_under_io(struct page *page)
+bool gca_page_under_io(const struct gca_chunk *chunk, unsigned int slot)
 {
-	return !gca_page_shared(page) && has_extra_refs(page, 0);
+	struct address_space *relatives =
+		chunk->region->vma->vm_file->f_mapping;
+	struct page *page = chunk->pages[slot];
+	bool busy;
+
+	if (gca_page_shared(page) || !has_extra_refs(page, 0))
+		return false;
+	/* A relative's zap holds references until it ends: wait for that. */
+	i_mmap_lock_write(relatives);
+	busy = has_extra_refs(page, 0);
+	i_mmap_unlock_write(relatives);
+	return busy;
 }
 
 /*

@@ -59,7 +59,8 @@ void gca_entries_written(struct gca_span span, unsigned long *slots)
 		unsigned long written = gca_pte_line_written(table + slot);
 
 		if (written)
-			slots[BIT_WORD(slot)] |= written << slot % BITS_PER_LONG;
+			slots[BIT_WORD(slot)] |= written
+						 << slot % BITS_PER_LONG;
 	}
 	spin_unlock(lock);
 }
@@ -77,7 +78,8 @@ void gca_entries_clean(struct gca_chunk *chunk, const unsigned long *slots)
 	spin_lock(lock);
 	for (word = 0; word < GCA_SLOT_WORDS; word++)
 		for (bits = slots[word]; bits; bits &= bits - 1)
-			gca_pte_clean(table + word * BITS_PER_LONG + __ffs(bits));
+			gca_pte_clean(table + word * BITS_PER_LONG +
+				      __ffs(bits));
 	spin_unlock(lock);
 }
 
@@ -125,8 +127,9 @@ static int insert_entries(struct gca_span span)
 		err = vm_insert_pages(chunk->region->vma,
 				      gca_slot_addr(chunk, first),
 				      chunk->pages + first, &count);
+		/* That is how it reports a failure to allocate upper tables. */
 		if (err)
-			return err;
+			return err == -EFAULT ? -ENOMEM : err;
 	}
 	return 0;
 }

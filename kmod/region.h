@@ -133,9 +133,9 @@ static inline unsigned int gca_next_backed(struct gca_span span,
 	return find_next_bit(span.chunk->backed, span.end, slot);
 }
 
-#define gca_for_each_backed(slot, span)                                     \
-	for ((slot) = gca_next_backed(span, (span).first); (slot) < (span).end; \
-	     (slot) = gca_next_backed(span, (slot) + 1))
+#define gca_for_each_backed(slot, span)                    \
+	for ((slot) = gca_next_backed(span, (span).first); \
+	     (slot) < (span).end; (slot) = gca_next_backed(span, (slot) + 1))
 
 struct gca_region *gca_region_create(struct vm_area_struct *vma,
 				     struct gca_account *account);

@@ -26,6 +26,7 @@
  * ENOSPC  The pages would exceed a cap.
  * EBUSY   The kernel holds a page that would move, for I/O for example.
  * EFAULT  A bitmap cannot be written. No dirty state is lost.
+ * ENXIO   Another thread has unmapped the range.
  * EINTR   A fatal signal is pending.
  */
 #ifndef _UAPI_LINUX_GCARENA_H
@@ -116,7 +117,8 @@ struct gcarena_range {
  *          n was written since it was last cleared. Spare bits become zero.
  *
  * A write that races with the call is either visible in memory when the call
- * that reports its page returns, or reported by the next call.
+ * that reports its page returns, or reported by the next call. A system call or
+ * I/O request has made its write by the time that it completes.
  */
 struct gcarena_harvest {
 	__aligned_u64 start;
