@@ -1,0 +1,343 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdatomic.h>
+#include <string.h>
+
+#include "mutations.h"
+
+/* The first roots hold the objects that are resized. */
+enum { RESIZABLE_ROOTS = 4 };
+
+/* Room for an object of several chunks, yet quick to verify. */
+#define WORLD_WORDS (MIB(4) / WORD)
+
+static const struct reference nothing;
+
+static uint64_t identities[1 << 20];
+/* Only hands out places: joining the threads orders the entries. */
+static atomic_size_t identity_count;
+
+static uint64_t below(struct mutator *mutator, uint64_t bound)
+{
+	return random_below(&mutator->random, bound);
+}
+
+/* In a long object the ends get most of the choices, so that paths go on. */
+static size_t pick_word(struct mutator *mutator, const struct shadow *shadow)
+{
+	const size_t index = below(mutator, shadow->length);
+
+	if (below(mutator, 4) == 0)
+		return index;
+	return below(mutator, 2) ? index % 8 : shadow->length - 1 - index % 8;
+}
+
+/* Walks at random from a root or a pin. May find nothing. */
+static struct reference pick_object(struct mutator *mutator)
+{
+	struct world *world = mutator->world;
+	const size_t first = below(mutator, WORLD_ROOTS + WORLD_PINS);
+	struct reference at = first < WORLD_ROOTS ?
+				      load(&world->roots[first],
+					   &world->shadow_roots[first]) :
+				      world->pins[first - WORLD_ROOTS];
+
+	for (size_t hops = below(mutator, 32); at.shadow && hops; hops--) {
+		const size_t index = pick_word(mutator, at.shadow);
+		const struct reference next =
+			load((uint64_t *)at.address + index,
+			     &at.shadow->words[index]);
+
+		if (next.shadow)
+			at = next;
+	}
+	return at;
+}
+
+static struct reference pick_target(struct mutator *mutator)
+{
+	const struct reference object = pick_object(mutator);
+
+	return object.shadow && object.shadow->resizable ? nothing : object;
+}
+
+static uint64_t pick_offset(struct mutator *mutator, struct reference target)
+{
+	if (below(mutator, 2))
+		return 0;
+	return below(mutator, target.shadow->length * WORD);
+}
+
+static void store_value(struct mutator *mutator, uint64_t *word,
+			struct shadow_word *shadow, struct reference target)
+{
+	uint64_t offset;
+
+	if (!target.shadow) {
+		/* The shadow is outside every arena. */
+		store(word, shadow, nothing,
+		      (uintptr_t)shadow + boxing->pointer_bits);
+		return;
+	}
+	offset = pick_offset(mutator, target);
+	if (boxing->encoding.low_tags)
+		offset -= offset % WORD;
+	if (boxing != &unboxed && below(mutator, 16) == 0)
+		store(word, shadow, nothing,
+		      (uintptr_t)target.address + boxing->impostor_bits);
+	else
+		store(word, shadow, target, offset + boxing->pointer_bits);
+}
+
+/* A collection between any two of these stores must find the pair valid. */
+static void store_span(struct mutator *mutator, uint64_t *words,
+		       struct shadow_word *shadows, struct reference target)
+{
+	const size_t size = target.shadow ? target.shadow->length * WORD : 0;
+
+	store(&words[1], &shadows[1], nothing, 0);
+	store(&words[0], &shadows[0], target, 0);
+	store(&words[1], &shadows[1], target,
+	      below(mutator, 2) ? size : below(mutator, size + 1));
+}
+
+static void store_somewhere(struct mutator *mutator, struct reference holder,
+			    struct reference target)
+{
+	const size_t index = pick_word(mutator, holder.shadow);
+	struct shadow_word *shadow = &holder.shadow->words[index];
+	uint64_t *word = (uint64_t *)holder.address + index;
+
+	switch (role_of(holder.shadow, index)) {
+	case ROLE_DATA:
+		store(word, shadow, nothing,
+		      (uintptr_t)target.address + boxing->pointer_bits);
+		break;
+	case ROLE_VALUE:
+		store_value(mutator, word, shadow, target);
+		break;
+	case ROLE_RAW:
+		store(word, shadow, target,
+		      target.shadow ? pick_offset(mutator, target) : 0);
+		break;
+	case ROLE_END:
+		store(word, shadow, target,
+		      target.shadow ? target.shadow->length * WORD : 0);
+		break;
+	case ROLE_BASE:
+		store_span(mutator, word, shadow, target);
+		break;
+	case ROLE_WITHIN:
+		store_span(mutator, word - 1, shadow - 1, target);
+		break;
+	}
+}
+
+static void store_root(struct mutator *mutator, struct reference target)
+{
+	struct world *world = mutator->world;
+	const size_t index =
+		RESIZABLE_ROOTS + below(mutator, WORLD_ROOTS - RESIZABLE_ROOTS);
+
+	store_value(mutator, &world->roots[index], &world->shadow_roots[index],
+		    target);
+}
+
+static void attach(struct mutator *mutator, struct reference target)
+{
+	const struct reference holder = pick_object(mutator);
+
+	if (holder.shadow && below(mutator, 32))
+		store_somewhere(mutator, holder, target);
+	else
+		store_root(mutator, target);
+}
+
+static void unpin(struct reference *pin)
+{
+	REQUIRE(!pin->shadow || !gca_unpin(arena, pin->address));
+	*pin = nothing;
+}
+
+void clear_world(struct world *world)
+{
+	for (size_t i = 0; i < WORLD_PINS; i++)
+		unpin(&world->pins[i]);
+	for (size_t i = 0; i < WORLD_ROOTS; i++)
+		store(&world->roots[i], &world->shadow_roots[i], nothing, 0);
+	verify(world);
+}
+
+static bool is_crowded(const struct world *world, size_t percent)
+{
+	return world->object_count >= WORLD_OBJECTS * percent / 100 ||
+	       world->word_count >= WORLD_WORDS * percent / 100;
+}
+
+static void make_room(struct mutator *mutator)
+{
+	if (!is_crowded(mutator->world, 100))
+		return;
+	verify(mutator->world);
+	for (int tries = 0; is_crowded(mutator->world, 90); tries++) {
+		if (tries == 4)
+			clear_world(mutator->world);
+		for (int i = 0; i < 8; i++)
+			store_root(mutator, nothing);
+		verify(mutator->world);
+	}
+}
+
+/* Mostly small, with a few objects of whole pages and of whole chunks. */
+static size_t pick_count(struct mutator *mutator, const struct form *form)
+{
+	const size_t rarity = below(mutator, 2048);
+	const size_t most = rarity == 0	 ? MIB(3) :
+			    rarity < 32	 ? KIB(64) :
+			    rarity < 256 ? KIB(2) :
+					   100;
+
+	return 1 + below(mutator, most) / WORD / strlen(form->element);
+}
+
+/* The model counts gca_bytes in words. */
+static size_t array_count(const struct form *form, size_t count)
+{
+	return form->type == &gca_bytes ? count * WORD : count;
+}
+
+static void allocate(struct mutator *mutator)
+{
+	const struct form *form = &forms[below(mutator, form_count)];
+	const size_t count = pick_count(mutator, form);
+	const size_t elements = array_count(form, count);
+	struct reference object;
+
+	make_room(mutator);
+	object.shadow = shadow_create(mutator->world, form, count);
+	object.address = elements == 1 && !*form->head ?
+				 gca_new(arena, form->type) :
+				 gca_new_array(arena, form->type, elements);
+	REQUIRE(object.address &&
+		is_zero(object.address, object.shadow->length * WORD));
+	for (int i = 0; i < 3; i++)
+		store_somewhere(mutator, object, pick_target(mutator));
+	attach(mutator, object);
+}
+
+static void resize(struct mutator *mutator)
+{
+	struct world *world = mutator->world;
+	const size_t index = below(mutator, RESIZABLE_ROOTS);
+	const struct form *form = &forms[below(mutator, form_count)];
+	struct reference object;
+	size_t count;
+
+	make_room(mutator);
+	object = load(&world->roots[index], &world->shadow_roots[index]);
+	if (object.shadow && below(mutator, 16))
+		form = object.shadow->form;
+	else
+		object = (struct reference){ shadow_create(world, form, 1),
+					     NULL };
+	/* The larger of two, as long arrays are the ones that get remapped. */
+	count = pick_count(mutator, form) + pick_count(mutator, form) - 1;
+	object.address = gca_resize(arena, object.address, form->type,
+				    array_count(form, count));
+	REQUIRE(object.address);
+	store(&world->roots[index], &world->shadow_roots[index], object,
+	      boxing->pointer_bits);
+	object.shadow->resizable = true;
+	shadow_resize(world, object.shadow, count);
+}
+
+static void relink(struct mutator *mutator)
+{
+	attach(mutator, pick_target(mutator));
+}
+
+static void pin(struct mutator *mutator)
+{
+	struct reference *slot =
+		&mutator->world->pins[below(mutator, WORLD_PINS)];
+	const struct reference object = pick_target(mutator);
+
+	REQUIRE(!object.shadow ||
+		!gca_pin(arena, object.address + pick_offset(mutator, object)));
+	unpin(slot);
+	*slot = object;
+}
+
+static void identify(struct mutator *mutator)
+{
+	const struct reference object = pick_target(mutator);
+	uint64_t identity;
+
+	if (!object.shadow)
+		return;
+	identity = gca_identity(arena,
+				object.address + pick_offset(mutator, object));
+	if (!object.shadow->identity) {
+		object.shadow->identity = identity;
+		identities[identity_count++ % COUNT_OF(identities)] = identity;
+	}
+	REQUIRE(identity && identity == object.shadow->identity);
+}
+
+void require_unique_identities(void)
+{
+	const size_t count = identity_count;
+
+	REQUIRE(are_identities(identities, count < COUNT_OF(identities) ?
+						   count :
+						   COUNT_OF(identities)));
+}
+
+/* Only a handle holds the object while the collection runs. */
+static void collect_holding_a_handle(struct mutator *mutator)
+{
+	static const enum gca_collection kinds[] = { GCA_MINOR, GCA_MINOR,
+						     GCA_MINOR, GCA_FULL,
+						     GCA_COMPACT };
+	const gca_scope scope = gca_scope_open(arena);
+	struct world *world = mutator->world;
+	const size_t index = below(mutator, WORLD_ROOTS);
+	void **handle = gca_handle(arena, (void *)world->roots[index]);
+
+	REQUIRE(handle);
+	world->roots[index] = 0;
+	collect(arena, kinds[below(mutator, COUNT_OF(kinds))]);
+	world->roots[index] = (uintptr_t)*handle;
+	gca_scope_close(arena, scope);
+	verify(world);
+}
+
+static void make_garbage(struct mutator *mutator)
+{
+	churn(arena, below(mutator, KIB(2)));
+	gca_poll();
+}
+
+static const struct {
+	void (*apply)(struct mutator *mutator);
+	unsigned int weight;
+} mutations[] = {
+	{ allocate, 240 },
+	{ relink, 120 },
+	{ make_garbage, 40 },
+	{ identify, 30 },
+	{ resize, 20 },
+	{ pin, 10 },
+	{ collect_holding_a_handle, 1 },
+};
+
+void mutate(struct mutator *mutator)
+{
+	size_t total = 0, choice, i;
+
+	for (i = 0; i < COUNT_OF(mutations); i++)
+		total += mutations[i].weight;
+	choice = below(mutator, total);
+	for (i = 0; choice >= mutations[i].weight; i++)
+		choice -= mutations[i].weight;
+	mutations[i].apply(mutator);
+}
