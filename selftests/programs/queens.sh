@@ -13,9 +13,16 @@ result: $1 queens have $2 solutions, $3 distinct
 ${4:-*}" "$lisp" --stats "$queens" "$1"
 }
 
+harvested='[0-9]' remapped='[0-9]'
+case $backend in
+module) harvested='[1-9]' remapped='[1-9]' ;;
+userfaultfd) harvested='[1-9]' ;;
+esac
+
 check 'a board with no solution' solves 3 0 0
 GCARENA_CHECK=1 check 'seven queens, checked' solves 7 40 6
-check 'ten queens' solves 10 724 92 'collections: [1-9]*
-bytes compacted: [1-9]*
-bytes released: [1-9]*'
+check 'eleven queens' solves 11 2680 341 "collections: [1-9]*
+pages harvested: $harvested*
+bytes compacted: [1-9]* ($remapped* remapped)
+bytes released: [1-9]*"
 finish

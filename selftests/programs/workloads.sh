@@ -6,8 +6,8 @@
 # shellcheck source=selftests/programs/helpers.sh
 . ./helpers.sh
 
-# Enough for most to collect a few times.
-scale=0.01
+# Enough for each to collect a few times. An emulated guest gets less.
+scale=$((40 / ${SELFTEST_SHRINK:-1}))e-3
 
 agrees() {
 	local result
