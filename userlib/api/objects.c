@@ -18,24 +18,29 @@ static void *fail(int error)
 	return NULL;
 }
 
-/* Returns zero, with errno set, if the type is bad. Acquire: see inline.h. */
-static size_t key_of(const gca_type *type, bool array)
+static NOINLINE size_t register_type(const gca_type *type, bool array)
 {
-	const uint32_t *key;
+	int error = EINVAL;
 
-	if (!type || !type->cache)
-		return (size_t)fail(EINVAL);
-	key = array ? &type->cache->array_key : &type->cache->single_key;
-	if (unlikely(!__atomic_load_n(key, __ATOMIC_ACQUIRE))) {
-		int error;
-
-		critical_enter();
+	critical_enter();
+	if (type && type->cache)
 		error = layout_register(type, array);
-		critical_leave();
-		if (error)
-			return (size_t)fail(error);
-	}
-	return *key;
+	critical_leave();
+	if (error)
+		return (size_t)fail(error);
+	return array ? type->cache->array_key : type->cache->single_key;
+}
+
+/* Returns zero, with errno set, if the type is bad. Acquire: see inline.h. */
+ALWAYS_INLINE size_t key_of(const gca_type *type, bool array)
+{
+	size_t key = 0;
+
+	if (likely(type && type->cache))
+		key = __atomic_load_n(array ? &type->cache->array_key :
+					      &type->cache->single_key,
+				      __ATOMIC_ACQUIRE);
+	return likely(key) ? key : register_type(type, array);
 }
 
 static bool is_large(const gca_type *type, size_t bytes)
@@ -56,8 +61,8 @@ void *gca_new_slow(gca_arena *arena, const gca_type *type)
 }
 
 /* A size that can never fit is refused without a collection. */
-static bool measure(const gca_arena *arena, const gca_type *type, size_t count,
-		    struct array_size *size)
+ALWAYS_INLINE bool measure(const gca_arena *arena, const gca_type *type,
+			   size_t count, struct array_size *size)
 {
 	size->first_key = key_of(type, true);
 	if (!size->first_key)
@@ -72,12 +77,16 @@ static bool measure(const gca_arena *arena, const gca_type *type, size_t count,
 	return true;
 }
 
-static void *allocate_array(struct mutator *mutator,
-			    const struct array_size *size)
+ALWAYS_INLINE void *allocate_array(struct mutator *mutator,
+				   const struct array_size *size)
 {
+	struct gca_cursor *cursor;
+
 	if (size->bytes > MAX_SMALL_BYTES)
 		return allocate_large(mutator, size->key, size->bytes, NULL);
-	return allocate_small(mutator, size->key);
+	cursor = gca_cursor_ready(mutator->arena, size->key);
+	return cursor ? cursor_take(cursor) :
+			allocate_small(mutator, size->key);
 }
 
 void *gca_new_array_slow(gca_arena *arena, const gca_type *type, size_t count)
@@ -90,19 +99,48 @@ void *gca_new_array_slow(gca_arena *arena, const gca_type *type, size_t count)
 	return allocate_array(mutator, &size);
 }
 
-/* Under the lock. The bytes past an array's end are always zero. */
-static bool resize_in_place(struct heap *heap, const struct object *object,
+/*
+ * Finds the array that starts at @pointer. No lock is needed: the caller is a
+ * running member of the arena, so nothing changes the block of a live object.
+ */
+static bool find_array(const gca_arena *arena, const void *pointer,
+		       const struct array_size *size, struct object *object)
+{
+	return slot_find(&arena->heap, (uintptr_t)pointer, object) &&
+	       object->start == (uintptr_t)pointer &&
+	       object->block->space->key - size->first_key <= LARGE_CLASS;
+}
+
+static bool is_pinned(gca_arena *arena, const struct object *object)
+{
+	bool pinned;
+
+	if (object_table_is_empty(&arena->pins))
+		return false;
+	arena_lock(arena);
+	pinned = object_table_find(&arena->pins, object);
+	arena_unlock(arena);
+	return pinned;
+}
+
+/* The bytes past an array's end are always zero. */
+static bool resize_in_place(gca_arena *arena, const struct object *object,
 			    const struct array_size *size)
 {
 	struct block *block = object->block;
+	bool resized;
 
 	if (block->space->key != size->key)
 		return false;
-	if (block_is_large(block))
-		return large_resize(heap, block, size->bytes);
-	memset((char *)object->start + size->bytes, 0,
-	       block->slot_size - size->bytes);
-	return true;
+	if (!block_is_large(block)) {
+		memset((char *)object->start + size->bytes, 0,
+		       block->slot_size - size->bytes);
+		return true;
+	}
+	arena_lock(arena);
+	resized = large_resize(&arena->heap, block, size->bytes);
+	arena_unlock(arena);
+	return resized;
 }
 
 static void *resize_by_moving(struct mutator *mutator,
@@ -117,12 +155,7 @@ static void *resize_by_moving(struct mutator *mutator,
 		return allocate_large(mutator, size->key, size->bytes,
 				      object->block);
 	resized = allocate_array(mutator, size);
-	if (resized) {
-		critical_enter();
-		memcpy(resized, (void *)object->start, kept);
-		critical_leave();
-	}
-	return resized;
+	return resized ? memcpy(resized, (void *)object->start, kept) : NULL;
 }
 
 void *gca_resize(gca_arena *arena, void *pointer, const gca_type *type,
@@ -131,28 +164,21 @@ void *gca_resize(gca_arena *arena, void *pointer, const gca_type *type,
 	struct mutator *mutator = mutator_get(arena);
 	struct array_size size;
 	struct object object;
-	bool valid, pinned, done;
+	bool pinned;
 
 	if (!mutator || !measure(arena, type, count, &size))
 		return NULL;
 	if (!pointer)
 		return allocate_array(mutator, &size);
 
-	arena_lock(arena);
-	valid = object_find(&arena->heap, (uintptr_t)pointer, &object) &&
-		object.start == (uintptr_t)pointer &&
-		object.block->space->key - size.first_key <= LARGE_CLASS;
-	/* Whoever has pinned an object relies on all of it staying where it is. */
-	pinned = valid && object_table_find(&arena->pins, &object);
-	done = valid && !pinned &&
-	       resize_in_place(&arena->heap, &object, &size);
-	arena_unlock(arena);
-	if (!valid) {
+	if (!find_array(arena, pointer, &size, &object)) {
 		check_misuse(
 			"resizes what is not an array of the type that it names");
 		return fail(EINVAL);
 	}
-	if (done)
+	/* Whoever has pinned an object relies on all of it staying where it is. */
+	pinned = is_pinned(arena, &object);
+	if (!pinned && resize_in_place(arena, &object, &size))
 		return pointer;
 
 	mutator->resizing = object.start;

@@ -81,4 +81,11 @@ static inline unsigned int log2_ceiling(size_t value)
 	return value > 1 ? log2_floor(value - 1) + 1 : 0;
 }
 
+static inline void prefetch_page(uintptr_t page)
+{
+#pragma GCC unroll 8
+	for (size_t offset = 0; offset < PAGE_BYTES; offset += CACHE_LINE)
+		__builtin_prefetch((const void *)(page + offset));
+}
+
 #endif

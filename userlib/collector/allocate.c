@@ -18,7 +18,7 @@ static enum allocation try_refill(struct mutator *mutator, size_t key)
 			result = OUT_OF_MEMORY;
 		mutator_cache(mutator);
 	}
-	if (result == ALLOCATED && !allocator->cursors[key].free)
+	if (result == ALLOCATED && cursor_is_empty(&allocator->cursors[key]))
 		result =
 			allocator_refill(allocator, &mutator->arena->heap, key);
 	critical_leave();
@@ -35,8 +35,7 @@ void *allocate_small(struct mutator *mutator, size_t key)
 		shortage_begin_attempt(&shortage, mutator->arena);
 		result = try_refill(mutator, key);
 		if (likely(result == ALLOCATED))
-			return gca_cursor_take(
-				&mutator->allocator.cursors[key]);
+			return cursor_take(&mutator->allocator.cursors[key]);
 	} while (collect_for(mutator->arena, &shortage,
 			     result == OUT_OF_MEMORY));
 	errno = ENOMEM;

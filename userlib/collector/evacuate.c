@@ -65,15 +65,14 @@ static uintptr_t move_small(struct marker *marker, const struct block *block,
 {
 	struct gca_cursor *cursor =
 		&block->space->to_space[marker->number].cursor;
-	size_t slot;
 	char *copy;
 
-	if (unlikely(!cursor->free) && !refill(marker, block->space, cursor))
+	if (unlikely(cursor_is_empty(cursor)) &&
+	    !refill(marker, block->space, cursor))
 		return 0;
-	slot = pop_lowest(&cursor->free);
-	copy = cursor->base + slot * block->slot_size;
+	copy = cursor_take(cursor);
 	copy_object(copy, (const char *)start, block->slot_size);
-	set_mark(cursor->block, cursor->first_slot + slot);
+	set_mark(cursor->block, cursor->slot++);
 	return (uintptr_t)copy;
 }
 

@@ -14,11 +14,13 @@
 /* Structs with WITHIN fields are locked by address while those are updated. */
 #define WITHIN_LOCKS 64
 
-/* Marked memory to scan: the words in a mask, or a number of bytes. */
+/* Marked memory to scan: an object that a mask describes, or part of any. */
 struct work {
 	uintptr_t start;
-	uint64_t shape; /* mask << 1 | 1, or bytes << 1 */
+	uintptr_t shape; /* the block it was found in, or bytes | WORK_IS_PART */
 };
+
+#define WORK_IS_PART 1
 
 struct marker {
 	struct trace *trace;

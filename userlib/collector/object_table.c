@@ -27,6 +27,7 @@ struct map_entry *object_table_get(struct object_table *table,
 			 table->old.count + table->young.count + 1) ||
 	    !map_reserve(&table->young, table->young.count + 1))
 		return NULL;
+	__atomic_store_n(&table->in_use, true, __ATOMIC_RELAXED);
 	return map_insert(map_of(table, object), object->start, 0);
 }
 
@@ -66,7 +67,8 @@ void object_table_update(struct object_table *table, const struct heap *heap,
 			map_insert(&table->old, survivor, entry->value);
 	}
 	map_destroy(&table->young);
-	if (!table->old.count)
+	table->in_use = table->old.count;
+	if (!table->in_use)
 		map_destroy(&table->old);
 	else if (full)
 		map_reserve(&table->old, table->old.count);

@@ -12,7 +12,14 @@
 struct object_table {
 	struct map young;
 	struct map old; /* has room for the young too */
+	bool in_use;
 };
+
+/* Needs no lock. Relaxed: the program orders its own calls on an object. */
+static inline bool object_table_is_empty(const struct object_table *table)
+{
+	return !__atomic_load_n(&table->in_use, __ATOMIC_RELAXED);
+}
 
 struct map_entry *object_table_find(struct object_table *table,
 				    const struct object *object);

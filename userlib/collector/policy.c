@@ -6,7 +6,7 @@
 
 /* Large enough to hide a minor collection's fixed cost; fits an L3 cache. */
 #define MIN_NURSERY (4 * MIB)
-#define MIN_ROOM (12 * MIB)
+#define BASE_ROOM (10 * MIB)
 /* Room for each live byte, in sixteenths. Data costs little to mark. */
 #define ROOM_FOR_POINTERS 14
 #define ROOM_FOR_DATA 4
@@ -75,7 +75,7 @@ static void size_heap(struct policy *policy, struct heap *heap)
 	policy->live = heap_old_bytes(heap);
 	policy->used_pages = heap->used_pages;
 	policy->room =
-		min_size(max_size(room, MIN_ROOM),
+		min_size(room + BASE_ROOM,
 			 excess(heap->limit_pages * PAGE_BYTES, policy->live));
 	policy->nursery =
 		min_size(policy->nursery, max_size(policy->room, MIN_NURSERY));

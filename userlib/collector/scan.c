@@ -6,7 +6,9 @@
 #include "collector/marker.h"
 
 /* Objects wait in a queue this long while their memory is fetched. */
-#define PREFETCH_DEPTH 8
+#define PREFETCH_DEPTH 16
+/* In an array, the marks of the element this far on are fetched. */
+#define LOOK_AHEAD 12
 /* Long objects are split to this, so that markers can share them. */
 #define SLICE_BYTES (2 * KIB)
 /* A marker looks for hungry ones once in this many objects. */
@@ -54,9 +56,9 @@ ALWAYS_INLINE void push_object(struct scan *scan, const struct block *block,
 	const struct space *space = block->space;
 
 	if (space->value_mask)
-		push(scan, start, space->value_mask << 1 | 1);
+		push(scan, start, (uintptr_t)block);
 	else if (space->kind == CHUNK_POINTERS)
-		push(scan, start, block_object_size(block) << 1);
+		push(scan, start, block_object_size(block) | WORK_IS_PART);
 }
 
 /* Returns whether this call set the mark. Relaxed: it publishes nothing. */
@@ -180,8 +182,14 @@ void scan_values(struct marker *marker, word_t *first, word_t *end)
 {
 	struct scan scan = scan_open(marker, marker->trace->parallel);
 
-	for (; first < end; first++)
+	for (; first < end; first++) {
+		if (end - first > LOOK_AHEAD)
+			__builtin_prefetch(page_of(scan.heap,
+						   load(first + LOOK_AHEAD) &
+							   ADDRESS_MASK),
+					   1);
 		visit_value(&scan, first);
+	}
 	scan_close(&scan);
 }
 
@@ -211,22 +219,100 @@ static NOINLINE void scan_part(struct marker *marker, uintptr_t from,
 			    visit_field, marker);
 }
 
+/*
+ * Returns @start. Most pointers are to a start, so a branch that says so lets
+ * the CPU follow them without waiting for the division that finds it.
+ */
+ALWAYS_INLINE uintptr_t slot_start(uintptr_t address, uintptr_t start)
+{
+	uintptr_t guess = align_down(address, WORD_BYTES);
+	bool wrong = guess != start;
+
+	__asm__("" : "+r"(guess));
+	if (unlikely(wrong)) {
+		__asm__ volatile("");
+		return start;
+	}
+	return guess;
+}
+
+/* Markers may both scan an object of one page, but must not lose marks. */
+ALWAYS_INLINE void publish_marks(struct block *block, const uint64_t *marks)
+{
+	for (size_t word = 0; word < SLOT_SET_WORDS; word++) {
+		if (marks[word])
+			__atomic_fetch_or(&block->marked[word], marks[word],
+					  __ATOMIC_RELAXED);
+	}
+}
+
+/*
+ * Scans an object and all that it leads to within its page, which is most of a
+ * structure that was built in one go. That takes no look-up, no wait for memory
+ * and no atomic for each object. Returns how many there were.
+ */
+ALWAYS_INLINE size_t scan_cluster(struct scan *scan, struct block *block,
+				  uintptr_t object)
+{
+	const uint64_t mask = block->space->value_mask;
+	const uintptr_t page = align_down(object, PAGE_BYTES);
+	const size_t span = block->action == ACTION_EVACUATE ?
+				    0 :
+				    block->space->cluster_bytes;
+	uint64_t own_marks[SLOT_SET_WORDS] = { 0 };
+	uint64_t *marks = scan->parallel ? own_marks : block->marked;
+	uintptr_t found[MAX_SLOTS], newest = 0;
+	size_t depth = 0, count = 1;
+
+	for (;; count++) {
+		for (uint64_t rest = mask; rest;) {
+			word_t *field = (word_t *)object + pop_lowest(&rest);
+			uintptr_t word = load(field);
+			uintptr_t address = word & ADDRESS_MASK;
+			uint64_t seen;
+			size_t slot;
+
+			if (!encoding_is_pointer(&scan->encoding, word))
+				continue;
+			if (address - page >= span) {
+				adjust(field, word, reach(scan, address));
+				continue;
+			}
+			slot = block_slot_at(block, address - page);
+			seen = marks[slot / 64];
+			if (scan->parallel)
+				seen |= __atomic_load_n(
+					&block->marked[slot / 64],
+					__ATOMIC_RELAXED);
+			if (seen & bit_in_word(slot))
+				continue;
+			bitmap_set(marks, slot);
+			found[depth++] = newest;
+			newest = slot_start(address,
+					    page + slot * block->slot_size);
+		}
+		if (!depth)
+			break;
+		object = newest;
+		newest = found[--depth];
+	}
+	if (scan->parallel && count > 1)
+		publish_marks(block, own_marks);
+	return count;
+}
+
 /* Returns how much of the budget that was worth. */
 ALWAYS_INLINE size_t scan_work(struct scan *scan, struct work work)
 {
-	uint64_t rest = work.shape >> 1;
+	size_t rest = work.shape - WORK_IS_PART;
 
-	if (likely(work.shape & 1)) {
-		do {
-			visit_value(scan,
-				    (word_t *)work.start + pop_lowest(&rest));
-		} while (rest);
-		return 1;
-	}
+	if (likely(!(work.shape & WORK_IS_PART)))
+		return scan_cluster(scan, (struct block *)work.shape,
+				    work.start);
 	while (rest > SLICE_BYTES) {
 		size_t half = align_up(rest / 2, SLICE_BYTES);
 
-		push(scan, work.start + half, (rest - half) << 1);
+		push(scan, work.start + half, (rest - half) | WORK_IS_PART);
 		rest = half;
 	}
 	scan_close(scan);
@@ -238,20 +324,24 @@ ALWAYS_INLINE size_t scan_work(struct scan *scan, struct work work)
 ALWAYS_INLINE size_t drain(struct marker *marker, size_t budget, bool parallel)
 {
 	struct scan scan = scan_open(marker, parallel);
-	struct work queue[PREFETCH_DEPTH];
+	/* Apart, or the compiler copies both at once and stalls on their stores. */
+	uintptr_t starts[PREFETCH_DEPTH], shapes[PREFETCH_DEPTH];
 	size_t head = 0, tail = 0, done = 0, next_look = 0;
 
 	for (;;) {
 		while (tail - head < PREFETCH_DEPTH &&
 		       scan.top != marker->stack) {
-			struct work work = *--scan.top;
-
-			__builtin_prefetch((const void *)work.start);
-			queue[tail++ % PREFETCH_DEPTH] = work;
+			scan.top--;
+			__builtin_prefetch((const void *)scan.top->start);
+			starts[tail % PREFETCH_DEPTH] = scan.top->start;
+			shapes[tail++ % PREFETCH_DEPTH] = scan.top->shape;
 		}
 		if (head == tail)
 			break;
-		done += scan_work(&scan, queue[head++ % PREFETCH_DEPTH]);
+		done += scan_work(
+			&scan, (struct work){ starts[head % PREFETCH_DEPTH],
+					      shapes[head % PREFETCH_DEPTH] });
+		head++;
 		if (likely(done < next_look))
 			continue;
 		if (done >= budget)
@@ -261,11 +351,9 @@ ALWAYS_INLINE size_t drain(struct marker *marker, size_t budget, bool parallel)
 		    __atomic_load_n(&marker->trace->hungry, __ATOMIC_RELAXED))
 			share(&scan);
 	}
-	while (head != tail) {
-		struct work work = queue[head++ % PREFETCH_DEPTH];
-
-		push(&scan, work.start, work.shape);
-	}
+	for (; head != tail; head++)
+		push(&scan, starts[head % PREFETCH_DEPTH],
+		     shapes[head % PREFETCH_DEPTH]);
 	scan_close(&scan);
 	return excess(budget, done);
 }

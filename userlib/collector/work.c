@@ -24,8 +24,9 @@ void spin_lock_contended(bool *lock)
 /* The pages stand in for the work: a scan of them finds its objects marked. */
 static void make_pending(struct trace *trace, struct work work)
 {
-	size_t bytes = work.shape & 1 ? log2_floor(work.shape) * WORD_BYTES :
-					work.shape >> 1;
+	size_t bytes = work.shape & WORK_IS_PART ?
+			       work.shape - WORK_IS_PART :
+			       ((struct block *)work.shape)->slot_size;
 	struct block *block = page_of(trace->heap, work.start);
 	struct chunk *first = block_chunk(block - block->back);
 	size_t end = divide_up(work.start + bytes - first->base, PAGE_BYTES);

@@ -26,56 +26,10 @@ bool allocator_reserve(struct allocator *allocator, size_t key)
 	return true;
 }
 
-/* Slots count as allocated from here on, so the fast path records nothing. */
-static bool cursor_fill(struct gca_cursor *cursor, struct block *block,
-			size_t first_slot)
+static void cursor_start(struct gca_cursor *cursor, struct block *block)
 {
-	for (size_t first = first_slot; first < block->slot_count;
-	     first += 64) {
-		uint64_t *allocated = &block_allocated(block)[first / 64];
-		uint64_t free = ~*allocated &
-				low_bits(block->slot_count - first);
-
-		if (!free)
-			continue;
-		*allocated |= free;
-		*cursor = (struct gca_cursor){
-			.free = free,
-			.base = (char *)block_start(block) +
-				first * block->slot_size,
-			.block = block,
-			.slot_size = block->slot_size,
-			.first_slot = (uint32_t)first,
-		};
-		return true;
-	}
-	return false;
-}
-
-bool cursor_advance(struct gca_cursor *cursor)
-{
-	return cursor->block &&
-	       cursor_fill(cursor, cursor->block, cursor->first_slot + 64);
-}
-
-/* Returns the bytes. */
-static size_t cursor_zero(const struct gca_cursor *cursor)
-{
-	size_t total = 0;
-
-	for (uint64_t slots = cursor->free; slots;) {
-		/* Adding its lowest bit clears a run and sets the bit above. */
-		uint64_t carried = slots + (slots & -slots);
-		size_t first = (unsigned int)__builtin_ctzll(slots);
-		size_t end = carried ? (unsigned int)__builtin_ctzll(carried) :
-				       64;
-		size_t bytes = (end - first) * cursor->slot_size;
-
-		memset(cursor->base + first * cursor->slot_size, 0, bytes);
-		total += bytes;
-		slots &= carried;
-	}
-	return total;
+	*cursor = (struct gca_cursor){ .block = block,
+				       .slot_size = block->slot_size };
 }
 
 static struct block *block_from_spare(struct span *spare, struct space *space)
@@ -158,8 +112,8 @@ static struct block *take_block(struct allocator *allocator, struct heap *heap,
 	return block ? block : take_recyclable_block(heap, space);
 }
 
-static enum allocation next_block(struct allocator *allocator,
-				  struct heap *heap, size_t key)
+enum allocation allocator_next_block(struct allocator *allocator,
+				     struct heap *heap, size_t key)
 {
 	struct gca_cursor *cursor = &allocator->cursors[key];
 	struct block *block = cursor->block;
@@ -187,28 +141,10 @@ static enum allocation next_block(struct allocator *allocator,
 					 space->survives_sparsely) ?
 				ACTION_EVACUATE :
 				ACTION_MARK;
-	cursor_fill(cursor, block, 0);
-	return ALLOCATED;
-}
-
-static void count_allocated(struct allocator *allocator, uint64_t bytes)
-{
-	__atomic_store_n(&allocator->bytes_allocated,
-			 allocator->bytes_allocated + bytes, __ATOMIC_RELAXED);
-}
-
-enum allocation allocator_refill(struct allocator *allocator, struct heap *heap,
-				 size_t key)
-{
-	struct gca_cursor *cursor = &allocator->cursors[key];
-
-	if (!cursor_advance(cursor)) {
-		enum allocation result = next_block(allocator, heap, key);
-
-		if (result != ALLOCATED)
-			return result;
-	}
-	count_allocated(allocator, cursor_zero(cursor));
+	cursor_start(cursor, block);
+	/* Holes are filled too haltingly for the CPU to see the pattern. */
+	if (block->old_count)
+		prefetch_page(block_start(block));
 	return ALLOCATED;
 }
 
@@ -221,12 +157,21 @@ bool cursor_refill_to_space(struct gca_cursor *cursor, struct span *spare,
 		block = block_from_spare(spare, space);
 	if (!block)
 		block = take_free_block(heap, space, spare, TO_SPACE_RUN_PAGES);
-	return block && cursor_fill(cursor, block, 0);
+	if (!block)
+		return false;
+	cursor_start(cursor, block);
+	return cursor_advance(cursor);
 }
 
-static uint64_t *allocated_bits(const struct gca_cursor *cursor)
+/* Says whether the slots that the cursor has yet to hand out are allocated. */
+static void set_unused_slots(const struct gca_cursor *cursor, bool allocated)
 {
-	return &block_allocated(cursor->block)[cursor->first_slot / 64];
+	const struct block *block = cursor->block;
+	uintptr_t start = block_start(block);
+	size_t first = block_slot_at(block, (uintptr_t)cursor->next - start);
+	size_t end = block_slot_at(block, (uintptr_t)cursor->limit - start);
+
+	bitmap_fill(block_allocated(block), first, end - first, allocated);
 }
 
 void allocator_retire(struct allocator *allocator, bool interrupted)
@@ -237,13 +182,12 @@ void allocator_retire(struct allocator *allocator, bool interrupted)
 
 		if (!block)
 			continue;
-		*allocated_bits(cursor) &= ~cursor->free;
-		if (interrupted && cursor->free) {
+		set_unused_slots(cursor, false);
+		if (interrupted && !cursor_is_empty(cursor)) {
 			block->action = ACTION_MARK_HELD;
 			continue;
 		}
-		count_allocated(allocator, -(count_bits(cursor->free) *
-					     cursor->slot_size));
+		allocator_count(allocator, cursor->next - cursor->limit);
 		*cursor = (struct gca_cursor){ 0 };
 	}
 	/* The pages are young and hold no block, so the sweep frees them. */
@@ -258,7 +202,7 @@ void allocator_resume(struct allocator *allocator)
 		struct block *block = cursor->block;
 
 		if (block) {
-			*allocated_bits(cursor) |= cursor->free;
+			set_unused_slots(cursor, true);
 			block->action = ACTION_MARK;
 		}
 	}

@@ -3,6 +3,8 @@
 #ifndef HEAP_ALLOCATOR_H
 #define HEAP_ALLOCATOR_H
 
+#include <string.h>
+
 #include "heap/heap.h"
 
 enum allocation {
@@ -21,12 +23,71 @@ struct allocator {
 	uint64_t bytes_allocated; /* others read it, relaxed, as a figure */
 };
 
+static inline bool cursor_is_empty(const struct gca_cursor *cursor)
+{
+	return cursor->next == cursor->limit;
+}
+
+static inline void *cursor_take(struct gca_cursor *cursor)
+{
+	return gca_cursor_take(cursor, cursor->slot_size);
+}
+
 /* Makes sure that there is a cursor for @key. */
 bool allocator_reserve(struct allocator *allocator, size_t key);
 
-/* Fills the empty cursor of @key with zeroed slots. Takes the lock if need be. */
-enum allocation allocator_refill(struct allocator *allocator, struct heap *heap,
-				 size_t key);
+/*
+ * Moves a cursor to the next run of free slots in its block, if there is one.
+ * They count as allocated from here on, so the fast path records nothing.
+ */
+ALWAYS_INLINE bool cursor_advance(struct gca_cursor *cursor)
+{
+	struct block *block = cursor->block;
+	size_t first, end;
+	uint64_t *allocated;
+
+	if (!block)
+		return false;
+	allocated = block_allocated(block);
+	first = bitmap_find(allocated, block->slot_count, cursor->slot, false);
+	if (first == block->slot_count)
+		return false;
+	end = bitmap_find(allocated, block->slot_count, first, true);
+	bitmap_fill(allocated, first, end - first, true);
+	cursor->slot = (uint32_t)first;
+	cursor->next = (char *)block_start(block) + first * cursor->slot_size;
+	cursor->limit = cursor->next + (end - first) * cursor->slot_size;
+	return true;
+}
+
+static inline void allocator_count(struct allocator *allocator, ptrdiff_t bytes)
+{
+	__atomic_store_n(&allocator->bytes_allocated,
+			 allocator->bytes_allocated + (uint64_t)bytes,
+			 __ATOMIC_RELAXED);
+}
+
+/* Gives the cursor of @key a block with free slots. Takes the lock if need be. */
+enum allocation allocator_next_block(struct allocator *allocator,
+				     struct heap *heap, size_t key);
+
+/* Fills the empty cursor of @key with zeroed slots. */
+ALWAYS_INLINE enum allocation allocator_refill(struct allocator *allocator,
+					       struct heap *heap, size_t key)
+{
+	struct gca_cursor *cursor = &allocator->cursors[key];
+
+	while (!cursor_advance(cursor)) {
+		enum allocation result =
+			allocator_next_block(allocator, heap, key);
+
+		if (result != ALLOCATED)
+			return result;
+	}
+	memset(cursor->next, 0, (size_t)(cursor->limit - cursor->next));
+	allocator_count(allocator, cursor->limit - cursor->next);
+	return ALLOCATED;
+}
 
 /* The rest need the lock. */
 
@@ -38,10 +99,7 @@ void allocator_retire(struct allocator *allocator, bool interrupted);
 void allocator_resume(struct allocator *allocator);
 void allocator_destroy(struct allocator *allocator, struct heap *heap);
 
-/* Moves a to-space cursor to more slots of its block; needs no lock. */
-bool cursor_advance(struct gca_cursor *cursor);
-
-/* Moves it to a new block. Its slots are not zeroed. */
+/* Moves a to-space cursor to a new block. Its slots are not zeroed. */
 bool cursor_refill_to_space(struct gca_cursor *cursor, struct span *spare,
 			    struct heap *heap, struct space *space);
 

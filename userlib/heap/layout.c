@@ -68,7 +68,8 @@ static bool struct_valid(const gca_type *type)
 
 	if (!type->fields || type->size > UINT32_MAX || !type->alignment ||
 	    type->alignment > PAGE_BYTES ||
-	    (type->alignment & (type->alignment - 1)))
+	    (type->alignment & (type->alignment - 1)) ||
+	    type->size % type->alignment)
 		return false;
 	tail = tail_of(type);
 	for (const struct gca_field *field = type->fields; field->kind;

@@ -77,6 +77,9 @@ static void space_init(struct space *space, const struct heap *heap,
 	space->reciprocal =
 		(uint32_t)divide_up((size_t)1 << 32, meaning.slot_size);
 	space->value_mask = make_value_mask(heap, space);
+	if (space->block_pages == 1)
+		space->cluster_bytes =
+			(uint16_t)(space->slot_count * space->slot_size);
 	/* A wrong guess this way costs a copy; the other way, a whole nursery. */
 	space->survives_sparsely = true;
 }

@@ -19,6 +19,7 @@ struct space {
 	uint64_t value_mask;
 	enum chunk_kind kind;
 	bool all_values;
+	uint16_t cluster_bytes; /* of slots in a one-page block, else zero */
 	size_t key;
 	const struct layout *layout;
 

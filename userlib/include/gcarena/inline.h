@@ -18,13 +18,12 @@ enum { GCA_CLASS_STEP = 16, GCA_INLINE_BYTES = 256 };
  */
 enum { GCA_KEY_POINTERS = 1, GCA_KEY_BYTES = 38 };
 
-/* Up to 64 zeroed slots that one thread owns: bit n of @free is slot n. */
+/* A run of zeroed slots that one thread owns. */
 struct gca_cursor {
-	uint64_t free;
-	char *base;
+	char *next, *limit;
 	void *block;
+	uint32_t slot; /* the first of the run */
 	uint32_t slot_size;
-	uint32_t first_slot;
 };
 
 /* The thread's cursors in the arena that it last allocated in. */
@@ -44,22 +43,18 @@ void *gca_new_array_slow(gca_arena *arena, const gca_type *type, size_t count);
 
 #define GCA_INLINE static inline __attribute__((always_inline))
 
-GCA_INLINE void *gca_cursor_take(struct gca_cursor *cursor)
+GCA_INLINE void *gca_cursor_take(struct gca_cursor *cursor, size_t slot_size)
 {
-	uint64_t slots = cursor->free;
-	char *object =
-		cursor->base + (uint32_t)((uint32_t)__builtin_ctzll(slots) *
-					  cursor->slot_size);
+	char *object = cursor->next;
 
 	/*
-	 * A collection may stop the thread between any two instructions. It
-	 * leaves the cursor alone, and this puts the address where it will be
-	 * seen before the slot stops being free.
+	 * A collection may stop the thread between any two instructions, and
+	 * then leaves the cursor alone. So the address must be in sight before
+	 * the slot is claimed, and the object not be written until after.
 	 */
-	__asm__ volatile("" : "+r"(object), "+r"(slots));
-	cursor->free = slots & (slots - 1);
-	/* No store to the object may come before the slot is claimed. */
-	__asm__ volatile("" : "+r"(object) : "m"(cursor->free));
+	__asm__ volatile("" : "+r"(object));
+	cursor->next = object + slot_size;
+	__asm__ volatile("" : "+r"(object) : "m"(cursor->next));
 	return object;
 }
 
@@ -69,7 +64,8 @@ GCA_INLINE struct gca_cursor *gca_cursor_ready(gca_arena *arena, size_t key)
 	const struct gca_cursor_cache *cache = &gca_cursor_cache;
 
 	if (__builtin_expect(cache->arena == arena && key < cache->count &&
-				     cache->cursors[key].free,
+				     cache->cursors[key].next !=
+					     cache->cursors[key].limit,
 			     1))
 		return &cache->cursors[key];
 	return NULL;
@@ -87,7 +83,8 @@ GCA_INLINE void *gca_new_classed(gca_arena *arena, const gca_type *type,
 			arena, key + last_byte / GCA_CLASS_STEP);
 
 		if (cursor)
-			return gca_cursor_take(cursor);
+			return gca_cursor_take(
+				cursor, (last_byte | (GCA_CLASS_STEP - 1)) + 1);
 	}
 	return gca_new_array_slow(arena, type, count);
 }
@@ -98,8 +95,12 @@ GCA_INLINE void *gca_new(gca_arena *arena, const gca_type *type)
 	struct gca_cursor *cursor = gca_cursor_ready(
 		arena,
 		__atomic_load_n(&type->cache->single_key, __ATOMIC_RELAXED));
+	size_t size = type->size < GCA_CLASS_STEP ?
+			      (size_t)GCA_CLASS_STEP :
+			      (type->size + 7) & ~(size_t)7;
 
-	return cursor ? gca_cursor_take(cursor) : gca_new_slow(arena, type);
+	return cursor ? gca_cursor_take(cursor, size) :
+			gca_new_slow(arena, type);
 }
 
 GCA_INLINE void *gca_new_array(gca_arena *arena, const gca_type *type,
@@ -109,7 +110,7 @@ GCA_INLINE void *gca_new_array(gca_arena *arena, const gca_type *type,
 	/* Acquire: the sizes are written before the key. */
 	size_t key = __atomic_load_n(&cache->array_key, __ATOMIC_ACQUIRE);
 
-	if (!key)
+	if (!key || type->alignment > GCA_CLASS_STEP)
 		return gca_new_array_slow(arena, type, count);
 	return gca_new_classed(arena, type, key, cache->head_size,
 			       cache->element_size, count);
