@@ -24,7 +24,7 @@
  *
  * ENOMEM  Out of memory.
  * ENOSPC  The pages would exceed a cap.
- * EBUSY   The kernel holds a page that would move, for I/O for example.
+ * EBUSY   The kernel holds a page to be moved or meshed, for I/O for example.
  * EFAULT  A bitmap cannot be written. No dirty state is lost.
  * ENXIO   Another thread has unmapped the range.
  * EINTR   A fatal signal is pending.
@@ -39,6 +39,7 @@
 #define GCARENA_ABI_VERSION 1
 
 #define GCARENA_FEATURE_MOVE (1U << 0)
+#define GCARENA_FEATURE_MESH (1U << 1)
 
 /**
  * struct gcarena_info - argument of GCARENA_INFO
@@ -55,6 +56,7 @@
  * @harvested: written pages reported from those mappings
  * @released: backed pages released from them
  * @moved: backed pages moved into them
+ * @meshed: meshes whose victim lay in them
  */
 struct gcarena_info {
 	__u32 size;
@@ -70,6 +72,7 @@ struct gcarena_info {
 	__aligned_u64 harvested;
 	__aligned_u64 released;
 	__aligned_u64 moved;
+	__aligned_u64 meshed;
 };
 
 /**
@@ -132,6 +135,18 @@ struct gcarena_harvest {
  * mappings and must not overlap (EINVAL).
  */
 #define GCARENA_COMPACT_MOVE 1
+
+/*
+ * The live words of the page at @from, the victim, are copied into the page at
+ * @to, the survivor, which @from then maps too. @length is one page. @data is
+ * the address of GCARENA_MESH_MASK_WORDS __u64, in which bit n % 64 of word
+ * n / 64 tells whether the victim's 8-byte word n is live.
+ *
+ * Either may have aliases already: only @from is redirected, and a page is
+ * freed with its last alias. Each address keeps its own dirty state.
+ */
+#define GCARENA_COMPACT_MESH 2
+#define GCARENA_MESH_MASK_WORDS 8
 
 /**
  * struct gcarena_compact - entry of GCARENA_COMPACT
