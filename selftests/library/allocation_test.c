@@ -112,7 +112,8 @@ TEST_F(exact, empty_objects_are_objects)
 TEST(gigabytes_kept_by_their_last_byte)
 {
 	const size_t room = sysconf(_SC_PHYS_PAGES) * PAGE / 16 * 9;
-	const size_t size = room < GIB(4) + MIB(3) ? room : GIB(4) + MIB(3);
+	const size_t wanted = scaled(GIB(4)) + MIB(3);
+	const size_t size = room < wanted ? room : wanted;
 	char *object;
 
 	start(GCA_ROOTS_EXACT, NULL);

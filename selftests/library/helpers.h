@@ -131,6 +131,8 @@ void start_threads(size_t count, void (*work)(size_t index));
 void finish_threads(void);
 /* Runs @count collections, every @period-th compacting, then finishes them. */
 void collect_beside_threads(size_t count, size_t period);
+/* Stops @count threads many times; each advances the stage once it is at work. */
+void race_collections_with(size_t count, void (*work)(size_t index));
 bool keep_running(void);
 void join_thread(pthread_t thread);
 void nap(void);

@@ -10,6 +10,9 @@ enum { MAX_THREADS = 128 };
 /* Long enough for another thread to get a core, short beside a collection. */
 enum { NAP_MICROSECONDS = 200 };
 
+/* Enough for many stops to fall inside any short operation. */
+enum { RACED_COLLECTIONS = 150 };
+
 static pthread_t threads[MAX_THREADS];
 static size_t thread_count;
 static void (*thread_work)(size_t index);
@@ -55,6 +58,14 @@ void collect_beside_threads(size_t count, size_t period)
 		collect(arena, i % period ? GCA_MINOR : GCA_COMPACT);
 	}
 	finish_threads();
+}
+
+void race_collections_with(size_t count, void (*work)(size_t index))
+{
+	start(GCA_ROOTS_AUTO, NULL);
+	start_threads(count, work);
+	block_until_stage(count);
+	collect_beside_threads(RACED_COLLECTIONS, 4);
 }
 
 bool keep_running(void)

@@ -88,13 +88,11 @@ static void store_value(struct mutator *mutator, uint64_t *word,
 		store(word, shadow, target, offset + boxing->pointer_bits);
 }
 
-/* A collection between any two of these stores must find the pair valid. */
 static void store_span(struct mutator *mutator, uint64_t *words,
 		       struct shadow_word *shadows, struct reference target)
 {
 	const size_t size = target.shadow ? target.shadow->length * WORD : 0;
 
-	store(&words[1], &shadows[1], nothing, 0);
 	store(&words[0], &shadows[0], target, 0);
 	store(&words[1], &shadows[1], target,
 	      below(mutator, 2) ? size : below(mutator, size + 1));

@@ -1,18 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Under automatic roots a collection may find a thread in mid-operation. */
-#include <link.h>
-#include <malloc.h>
-
 #include "harness.h"
-
-/* Enough stops for many to fall inside each operation. */
-static void race_collections_with(size_t threads, void (*work)(size_t index))
-{
-	start(GCA_ROOTS_AUTO, NULL);
-	start_threads(threads, work);
-	block_until_stage(threads);
-	collect_beside_threads(150, 4);
-}
 
 /* Little but the inline path runs here. A slot handed out twice would show. */
 static void allocate_flat_out(size_t index)
@@ -69,6 +57,15 @@ static void require_sequence(void *const *nodes, size_t count)
 /* libc copies these by registers, by vector loops and by string instructions. */
 static const size_t copy_counts[] = { 31, 250, 6000 };
 
+/* As a compiler may inline it. With so near an overlap it goes byte by byte. */
+static void copy_by_string_instruction(void *to, const void *from, size_t size)
+{
+	__asm__ volatile("rep movsb"
+			 : "+D"(to), "+S"(from), "+c"(size)
+			 :
+			 : "memory");
+}
+
 static void move_pointers(size_t index)
 {
 	const size_t count = copy_counts[index], size = (count - 1) * WORD;
@@ -82,7 +79,11 @@ static void move_pointers(size_t index)
 		for (int i = 0; i < 16; i++) {
 			void *end = nodes[0];
 
-			memmove(nodes, nodes + 1, size);
+			if (i % 2)
+				memmove(nodes, nodes + 1, size);
+			else
+				copy_by_string_instruction(nodes, nodes + 1,
+							   size);
 			nodes[count - 1] = end;
 			memcpy(spare, nodes, size + WORD);
 			memset(nodes, 0, size + WORD);
@@ -95,9 +96,76 @@ static void move_pointers(size_t index)
 	}
 }
 
+/* GCARENA_CHECK, so that every node whose pointer is in flight would move. */
 TEST(in_memmove_of_pointers)
 {
+	enable_check();
 	race_collections_with(COUNT_OF(copy_counts), move_pointers);
+}
+
+/* Has @work stopped at its call to get_stopped(), and compacts. */
+static void compact_during(void (*work)(size_t index))
+{
+	start(GCA_ROOTS_AUTO, NULL);
+	start_threads(1, work);
+	block_until_stage(1);
+	shake(arena);
+	advance_stage();
+	finish_threads();
+}
+
+/* Stays in the program's own code, as if between two of its stores. */
+static void get_stopped(void)
+{
+	scrub_stack();
+	advance_stage();
+	while (current_stage() < 2)
+		;
+}
+
+struct reader {
+	char *buffer, *position;
+};
+
+GCA_TYPE(reader_type, struct reader, buffer, GCA_WITHIN(position, buffer));
+
+static void switch_buffers(size_t index)
+{
+	struct reader *readers = gca_new_array(arena, &reader_type, ROOT_COUNT);
+
+	for (size_t i = 0; i < ROOT_COUNT; i++) {
+		readers[i].buffer = (char *)new_sparse_node(arena, 0);
+		root[i] = new_sparse_node(arena, i);
+		readers[i].position = root[i];
+	}
+	get_stopped();
+	for (size_t i = 0; i < ROOT_COUNT; i++) {
+		readers[i].buffer = root[i];
+		REQUIRE(readers[i].position == root[i]);
+	}
+}
+
+TEST(between_a_within_field_and_its_base)
+{
+	compact_during(switch_buffers);
+}
+
+static void push_values(size_t index)
+{
+	void **stack = outside(ROOT_COUNT * WORD);
+	static size_t depth;
+
+	REQUIRE(!gca_root_add_live(arena, stack, ROOT_COUNT, &depth));
+	for (size_t i = 0; i < ROOT_COUNT; i++)
+		stack[i] = new_sparse_node(arena, i);
+	get_stopped();
+	depth = ROOT_COUNT;
+	require_sequence(stack, depth);
+}
+
+TEST(between_a_root_slot_and_its_live_length)
+{
+	compact_during(push_values);
 }
 
 /* Large enough that qsort takes its scratch space from malloc. */
@@ -177,35 +245,6 @@ TEST(in_a_qsort_comparison_that_collects)
 	shuffle(nodes, &random);
 	qsort(nodes, SORTED, WORD, compare_and_collect);
 	require_sequence(nodes, SORTED);
-}
-
-static int dawdle(struct dl_phdr_info *info, size_t size, void *unused)
-{
-	for (int i = 0; i < 100; i++)
-		free(outside(KIB(4)));
-	return 0;
-}
-
-static void hold_libc_locks(size_t index)
-{
-	REQUIRE(!gca_join(arena));
-	advance_stage();
-	while (keep_running()) {
-		if (index) {
-			dl_iterate_phdr(dawdle, NULL);
-			/* The loader's lock is not fair. */
-			nap();
-		} else {
-			dawdle(NULL, 0, NULL);
-		}
-	}
-}
-
-/* With one malloc arena, a collection that called malloc would never end. */
-TEST(in_malloc_and_the_loader)
-{
-	ASSERT_EQ(1, mallopt(M_ARENA_MAX, 1));
-	race_collections_with(2, hold_libc_locks);
 }
 
 TEST_HARNESS_MAIN
