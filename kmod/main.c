@@ -8,7 +8,7 @@
 #include "arch.h"
 #include "batch.h"
 
-static_assert(sizeof(struct gcarena_info) == 88);
+static_assert(sizeof(struct gcarena_info) == 96);
 static_assert(sizeof(struct gcarena_batch) == 32);
 static_assert(sizeof(struct gcarena_range) == 16);
 static_assert(sizeof(struct gcarena_harvest) == 24);
