@@ -114,6 +114,8 @@ void store_node(void **slot, size_t index);
 size_t resident_bytes(void);
 size_t mapped_bytes(void);
 void set_limit(int resource, size_t value);
+/* Kills the process then, even if its threads hang with signals blocked. */
+void set_deadline(uint64_t seconds);
 /* Wipes the addresses that finished calls left on the stack. */
 void scrub_stack(void);
 

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Helpers that know nothing of arenas. */
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "helpers.h"
@@ -133,6 +135,17 @@ void set_limit(int resource, size_t value)
 	REQUIRE(!getrlimit(resource, &limit));
 	limit.rlim_cur = value < limit.rlim_max ? value : limit.rlim_max;
 	REQUIRE(!setrlimit(resource, &limit));
+}
+
+void set_deadline(uint64_t seconds)
+{
+	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL,
+				  .sigev_signo = SIGKILL };
+	const struct itimerspec when = { .it_value.tv_sec = (time_t)seconds };
+	timer_t timer;
+
+	REQUIRE(!timer_create(CLOCK_MONOTONIC, &event, &timer));
+	REQUIRE(!timer_settime(timer, 0, &when, NULL));
 }
 
 NOINLINE void scrub_stack(void)

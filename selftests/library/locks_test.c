@@ -5,7 +5,7 @@
 
 #include "harness.h"
 
-/* These tests fail by hanging, and pass within two seconds even when emulated. */
+/* These tests fail by hanging, and pass in a few seconds even when emulated. */
 enum { DEADLOCK_SECONDS = 30 };
 
 static int dawdle(struct dl_phdr_info *info, size_t size, void *unused)
@@ -33,7 +33,7 @@ static void hold_libc_locks(size_t index)
 /* With one malloc arena, a collection that called malloc would never end. */
 TEST(in_malloc_and_the_loader)
 {
-	alarm(DEADLOCK_SECONDS);
+	set_deadline(DEADLOCK_SECONDS);
 	ASSERT_EQ(1, mallopt(M_ARENA_MAX, 1));
 	race_collections_with(2, hold_libc_locks);
 }
@@ -59,7 +59,7 @@ static void list_libraries(size_t index)
 
 TEST(in_a_loader_callback_that_allocates)
 {
-	alarm(DEADLOCK_SECONDS);
+	set_deadline(DEADLOCK_SECONDS);
 	race_collections_with(1, list_libraries);
 }
 

@@ -51,7 +51,7 @@ static void run_model(enum gca_roots roots, size_t short_run)
 	bursts = scaled(short_run);
 	/* Printed first, so that a crash shows it too. */
 	dprintf(STDERR_FILENO, "# KSELFTEST_SEED=%" PRIu64 "\n", seed);
-	alarm(seconds + TEST_TIMEOUT_DEFAULT);
+	set_deadline(seconds + TEST_TIMEOUT_DEFAULT);
 
 	start(roots, &(struct gca_options){ .encoding = boxing->encoding });
 	for (size_t i = 0; i < COUNT_OF(worlds); i++)
