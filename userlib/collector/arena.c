@@ -19,6 +19,9 @@
 static pthread_mutex_t arenas_lock = PTHREAD_MUTEX_INITIALIZER;
 static gca_arena *arenas;
 
+/* Keeps a collection from holding the loader's lock across another's fork. */
+static pthread_rwlock_t fork_gate = PTHREAD_RWLOCK_INITIALIZER;
+
 static int start_error;
 static size_t machine_bytes;
 
@@ -32,10 +35,54 @@ void arenas_release(void)
 	pthread_mutex_unlock(&arenas_lock);
 }
 
+static bool try_turn(gca_arena *arena)
+{
+	return watch_replace(&arena->turn, 0, TURN_TAKEN);
+}
+
+static void await_turn(gca_arena *arena)
+{
+	watch_wait(&arena->turn, TURN_TAKEN, thread_spin_time(), 0);
+}
+
 void arena_take_turn(gca_arena *arena)
 {
-	while (!watch_replace(&arena->turn, 0, TURN_TAKEN))
-		watch_wait(&arena->turn, TURN_TAKEN, thread_spin_time(), 0);
+	while (!try_turn(arena))
+		await_turn(arena);
+}
+
+struct turn_attempt {
+	gca_arena *arena;
+	void (*call)(void *);
+	void *context;
+	bool taken;
+};
+
+static void attempt_turn(void *context)
+{
+	struct turn_attempt *attempt = context;
+
+	attempt->taken = try_turn(attempt->arena);
+	if (attempt->taken)
+		attempt->call(attempt->context);
+}
+
+void arena_begin_turn(gca_arena *arena, void (*call)(void *), void *context)
+{
+	struct turn_attempt attempt = { arena, call, context, false };
+
+	for (;;) {
+		if (arena->mode == GCA_ROOTS_AUTO) {
+			pthread_rwlock_rdlock(&fork_gate);
+			image_hold(attempt_turn, &attempt);
+			pthread_rwlock_unlock(&fork_gate);
+		} else {
+			attempt_turn(&attempt);
+		}
+		if (attempt.taken)
+			return;
+		await_turn(arena);
+	}
 }
 
 void arena_end_turn(gca_arena *arena)
@@ -51,6 +98,7 @@ static void lock_everything(void *unused)
 {
 	(void)unused;
 	arenas_hold();
+	pthread_rwlock_wrlock(&fork_gate);
 	for (gca_arena *arena = arenas; arena; arena = arena->next)
 		arena_take_turn(arena);
 	for (gca_arena *arena = arenas; arena; arena = arena->next)
@@ -75,6 +123,11 @@ static void unlock_everything(bool in_child)
 	}
 	for (gca_arena *arena = arenas; arena; arena = arena->next)
 		arena_end_turn(arena);
+	/* The lock knows its writer by an ID that the child does not have. */
+	if (in_child)
+		pthread_rwlock_init(&fork_gate, NULL);
+	else
+		pthread_rwlock_unlock(&fork_gate);
 	arenas_release();
 }
 
@@ -86,7 +139,7 @@ static void after_fork_in_parent(void)
 static void after_fork_in_child(void)
 {
 	thread_after_fork();
-	helpers_after_fork();
+	helpers_init();
 	unlock_everything(true);
 }
 
@@ -97,6 +150,7 @@ static int start_library(void)
 	cpu_init();
 	image_init();
 	thread_init();
+	helpers_init();
 	machine_bytes = os_memory_bytes();
 	if (!error)
 		error = backend_choose(settings.backend);

@@ -8,9 +8,9 @@
 #include "collector/thread.h"
 
 /*
- * Locks nest in this order: the list of arenas, an arena's turn, the loader's,
- * the heap's, and then the layouts', the regions' and the pool's. The first two
- * are waited for parked.
+ * Locks nest in this order: the list of arenas, the loader's, an arena's turn,
+ * the heap's, and then the layouts', the regions' and the pool's. The first
+ * three are waited for parked.
  */
 struct gca_arena {
 	/* Its lock covers the arena too. A collection holds it after the stop. */
@@ -31,7 +31,7 @@ struct gca_arena {
 	struct policy policy;
 	struct gca_stats stats;
 	uint64_t collections; /* relaxed: tells a waiter that its work is done */
-	bool traces_are_long;
+	bool wants_helpers; /* relaxed: only a hint */
 
 	struct gca_arena *next, *previous;
 };
@@ -48,6 +48,12 @@ void arenas_release(void);
 /* The caller is parked. */
 void arena_take_turn(gca_arena *arena);
 void arena_end_turn(gca_arena *arena);
+
+/*
+ * Takes the turn and runs @call; with automatic roots, under the loader's lock.
+ * That is not held while waiting, since the program's threads need it too.
+ */
+void arena_begin_turn(gca_arena *arena, void (*call)(void *), void *context);
 
 static inline void arena_lock(gca_arena *arena)
 {

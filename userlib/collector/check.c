@@ -150,14 +150,11 @@ void check_heap(gca_arena *arena, bool harvested)
 
 	roots_visit_slots(arena, check_roots, &inspection);
 	heap_for_each_chunk(&arena->heap, chunk) {
-		size_t pages = chunk->huge ? 1 : CHUNK_PAGES;
-
 		used += CHUNK_PAGES - bitmap_count(chunk->free, CHUNK_PAGES);
 		resident += bitmap_count(chunk->resident, CHUNK_PAGES);
-		for (size_t page = 0;
-		     chunk->kind == CHUNK_POINTERS && page < pages; page++) {
-			if (chunk->blocks[page].space)
-				check_block(&inspection, &chunk->blocks[page]);
+		chunk_for_each_block(chunk, block) {
+			if (chunk->kind == CHUNK_POINTERS)
+				check_block(&inspection, block);
 		}
 	}
 	if (used != arena->heap.used_pages ||

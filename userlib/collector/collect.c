@@ -11,6 +11,7 @@
 #include "collector/world.h"
 #include "heap/dirt.h"
 #include "heap/region.h"
+#include "heap/sweep.h"
 
 /* A heap this large takes long enough to trace that helpers pay. */
 #define HELPERS_FROM_BYTES MIB
@@ -19,8 +20,19 @@
 /* Deeper than the collector's frames go while they hold heap addresses. */
 #define STALE_STACK_BYTES (4 * KIB)
 
+/* How much a collection is asked to do. */
+enum effort {
+	EFFORT_AS_DUE,
+	EFFORT_MINOR,
+	EFFORT_FULL,
+	EFFORT_DEFRAGMENT,
+	EFFORT_COMPACT
+};
+
 struct collection {
 	gca_arena *arena;
+	enum effort effort;
+	const struct shortage *shortage; /* NULL: the program has asked */
 	struct trace *trace;
 	struct cycle cycle;
 	enum hazard hazard;
@@ -63,10 +75,40 @@ static void prepare_heap(struct collection *collection)
 	heap_condemn(heap, cycle->evacuation);
 }
 
+static struct cycle plan(const struct collection *collection)
+{
+	const struct policy *policy = &collection->arena->policy;
+	enum effort effort = collection->effort;
+	struct cycle cycle = { .started = os_now(),
+			       .requested = effort != EFFORT_AS_DUE &&
+					    effort != EFFORT_DEFRAGMENT,
+			       .release_all = effort == EFFORT_COMPACT };
+
+	cycle.full =
+		effort == EFFORT_AS_DUE ?
+			policy_wants_full(policy, collection->shortage->bytes) :
+			effort != EFFORT_MINOR || !backend->written;
+	cycle.thorough = policy_wants_thorough(policy) || cycle.full ||
+			 cycle.requested;
+	if (settings.check)
+		cycle.evacuation = EVACUATE_ALL;
+	else if (effort >= EFFORT_DEFRAGMENT)
+		cycle.evacuation = effort == EFFORT_COMPACT ? EVACUATE_LOOSE :
+							      EVACUATE_SPARSE;
+	return cycle;
+}
+
+/* Takes no trace if another thread's collection has done what was due. */
 static void stop_and_pin(void *context)
 {
 	struct collection *collection = context;
 	gca_arena *arena = collection->arena;
+
+	if (collection->effort == EFFORT_AS_DUE &&
+	    collection->shortage->collections != arena->collections)
+		return;
+	collection->trace = trace_acquire();
+	collection->cycle = plan(collection);
 
 	collection->hazard = world_stop(arena);
 	pthread_mutex_lock(&arena->heap.lock);
@@ -85,6 +127,12 @@ static void trace_root_slots(void *trace, word_t *slots, size_t count)
 	trace_slots(trace, slots, count);
 }
 
+static void recruit(void *arena, size_t count)
+{
+	if (world_recruit(arena, count) < count)
+		helpers_wake();
+}
+
 static void trace_and_sweep(struct collection *collection)
 {
 	gca_arena *arena = collection->arena;
@@ -92,8 +140,11 @@ static void trace_and_sweep(struct collection *collection)
 	struct trace_result result;
 
 	roots_visit_slots(arena, trace_root_slots, collection->trace);
-	result = trace_finish(collection->trace);
-	arena->traces_are_long = result.was_long;
+	result = trace_finish(collection->trace, recruit, arena);
+	__atomic_store_n(&arena->wants_helpers,
+			 result.was_long || heap_old_bytes(&arena->heap) >=
+						    HELPERS_FROM_BYTES,
+			 __ATOMIC_RELAXED);
 	arena->stats.bytes_compacted += result.bytes_moved;
 	object_table_update(&arena->pins, &arena->heap, full);
 	object_table_update(&arena->identities, &arena->heap, full);
@@ -131,47 +182,49 @@ static void record(gca_arena *arena, const struct cycle *cycle)
 			 __ATOMIC_RELAXED);
 }
 
-/* One stop. The caller is parked and has the arena's turn. */
-static void collect(gca_arena *arena, struct cycle cycle)
+static void finish_and_start(struct collection *collection)
 {
-	struct collection collection = { .arena = arena, .cycle = cycle };
+	const struct cycle *cycle = &collection->cycle;
+	gca_arena *arena = collection->arena;
 
-	region_reconnect();
-	if (arena->traces_are_long ||
-	    (cycle.full && arena->stats.live_bytes >= HELPERS_FROM_BYTES))
-		helpers_start();
-	collection.trace = trace_acquire();
-	collection.cycle.started = os_now();
-	if (arena->mode == GCA_ROOTS_AUTO)
-		image_hold(stop_and_pin, &collection);
-	else
-		stop_and_pin(&collection);
-
-	trace_and_sweep(&collection);
-	policy_update(&arena->policy, &arena->heap, &collection.cycle);
-	restart_tracking(&collection);
-	if (cycle.full)
+	trace_and_sweep(collection);
+	policy_update(&arena->policy, &arena->heap, cycle);
+	restart_tracking(collection);
+	if (cycle->full)
 		heap_trim(&arena->heap,
-			  cycle.release_all ? 0 : arena->heap.retained_pages);
+			  cycle->release_all ? 0 : arena->heap.retained_pages);
 	arena_for_each_mutator(arena, mutator)
 		allocator_resume(&mutator->allocator);
-	record(arena, &collection.cycle);
+	record(arena, cycle);
 	pthread_mutex_unlock(&arena->heap.lock);
 	world_start(arena);
 }
 
-/* Only marking shows which blocks are sparse, so evacuation is a second pass. */
-static void collect_and_evacuate(gca_arena *arena, struct cycle cycle,
-				 bool compact)
+/* What one stop came to. */
+struct outcome {
+	bool full, fragmented;
+};
+
+/* The caller is parked. */
+static struct outcome collect(gca_arena *arena, enum effort effort,
+			      const struct shortage *shortage)
 {
-	collect(arena, cycle);
-	if (!compact && !(cycle.full && arena->policy.fragmented))
-		return;
-	cycle.evacuation = settings.check ? EVACUATE_ALL :
-			   compact	  ? EVACUATE_LOOSE :
-					    EVACUATE_SPARSE;
-	cycle.release_all = compact;
-	collect(arena, cycle);
+	struct collection collection = { .arena = arena,
+					 .effort = effort,
+					 .shortage = shortage };
+	struct outcome outcome = { false, false };
+
+	region_reconnect();
+	if (__atomic_load_n(&arena->wants_helpers, __ATOMIC_RELAXED))
+		helpers_start();
+	arena_begin_turn(arena, stop_and_pin, &collection);
+	if (collection.trace) {
+		finish_and_start(&collection);
+		outcome.full = collection.cycle.full;
+		outcome.fragmented = outcome.full && arena->policy.fragmented;
+	}
+	arena_end_turn(arena);
+	return outcome;
 }
 
 static NOINLINE void clear_stale_frames(void)
@@ -183,64 +236,79 @@ static NOINLINE void clear_stale_frames(void)
 
 struct request {
 	gca_arena *arena;
-	enum gca_collection kind; /* zero: as the policy sees fit */
-	const struct shortage *shortage; /* NULL: the program has asked */
+	enum gca_collection kind;
+	struct shortage *shortage;
+	bool out_of_memory;
 };
 
-static struct cycle plan(const struct request *request)
+/* Without this, a thread that collects in a loop would starve the others. */
+static void let_others_run(gca_arena *arena)
 {
-	gca_arena *arena = request->arena;
-	struct cycle cycle = { .requested = request->kind };
+	bool too_soon;
 
-	cycle.full = request->kind ?
-			     request->kind != GCA_MINOR || !backend->written :
-			     policy_wants_full(&arena->policy,
-					       request->shortage->bytes);
-	cycle.thorough = policy_wants_thorough(&arena->policy) || cycle.full ||
-			 cycle.requested;
-	if (settings.check)
-		cycle.evacuation = EVACUATE_ALL;
-	return cycle;
+	arena_lock(arena);
+	too_soon = arena->mutators && arena->mutators->next &&
+		   os_now() - arena->policy.resumed < BREATHING_TIME;
+	arena_unlock(arena);
+	if (too_soon)
+		os_sleep(BREATHING_TIME);
 }
 
-static void serve(void *context)
+/* Only marking shows which blocks are sparse, so evacuation is a second stop. */
+static void serve_program(void *context)
 {
 	const struct request *request = context;
 	gca_arena *arena = request->arena;
+	struct outcome outcome;
 
-	arena_take_turn(arena);
-	if (!request->shortage && arena->mutators && arena->mutators->next &&
-	    os_now() - arena->policy.resumed < BREATHING_TIME) {
-		arena_end_turn(arena);
-		os_sleep(BREATHING_TIME);
-		arena_take_turn(arena);
-	}
-	if (request->kind ||
-	    request->shortage->collections == arena->collections)
-		collect_and_evacuate(arena, plan(request),
-				     request->kind == GCA_COMPACT);
-	arena_end_turn(arena);
+	let_others_run(arena);
+	outcome = collect(
+		arena, request->kind == GCA_MINOR ? EFFORT_MINOR : EFFORT_FULL,
+		NULL);
+	if (request->kind == GCA_COMPACT)
+		collect(arena, EFFORT_COMPACT, NULL);
+	else if (outcome.fragmented)
+		collect(arena, EFFORT_DEFRAGMENT, NULL);
 	clear_stale_frames();
 }
 
 void collect_now(gca_arena *arena, enum gca_collection kind)
 {
-	struct request request = { arena, kind, NULL };
+	struct request request = { .arena = arena, .kind = kind };
 
-	thread_park(serve, &request);
+	thread_park(serve_program, &request);
+}
+
+static void serve_shortage(void *context)
+{
+	const struct request *request = context;
+	struct shortage *shortage = request->shortage;
+	gca_arena *arena = request->arena;
+	enum effort effort = EFFORT_AS_DUE;
+	struct outcome outcome;
+
+	if (request->out_of_memory)
+		effort = shortage->had_full ? EFFORT_COMPACT : EFFORT_FULL;
+	/* Another thread has found the same. Better to help it than to queue. */
+	else if (watch_read(&arena->turn) && thread_awaits_stop())
+		return;
+	outcome = collect(arena, effort, shortage);
+	shortage->had_full |= outcome.full;
+	shortage->had_compaction |= effort == EFFORT_COMPACT;
+	if (outcome.fragmented && effort == EFFORT_AS_DUE)
+		collect(arena, EFFORT_DEFRAGMENT, shortage);
+	clear_stale_frames();
 }
 
 bool collect_for(gca_arena *arena, struct shortage *shortage,
 		 bool out_of_memory)
 {
-	static const enum gca_collection remedies[] = { GCA_FULL, GCA_COMPACT };
-	struct request request = { arena, 0, shortage };
+	struct request request = { .arena = arena,
+				   .shortage = shortage,
+				   .out_of_memory = out_of_memory };
 
-	if (out_of_memory) {
-		if (shortage->failures == ARRAY_SIZE(remedies))
-			return false;
-		request.kind = remedies[shortage->failures++];
-	}
-	thread_park(serve, &request);
+	if (out_of_memory && shortage->had_compaction)
+		return false;
+	thread_park(serve_shortage, &request);
 	return true;
 }

@@ -11,7 +11,7 @@ void collect_now(gca_arena *arena, enum gca_collection kind);
 /* One allocation's attempts to find room. Starts zeroed, but for @bytes. */
 struct shortage {
 	size_t bytes;
-	unsigned int failures; /* for want of memory */
+	bool had_full, had_compaction;
 	uint64_t collections; /* that had run when the last attempt began */
 };
 

@@ -65,6 +65,8 @@ static uintptr_t move_small(struct marker *marker, const struct block *block,
 {
 	struct gca_cursor *cursor =
 		&block->space->to_space[marker->number].cursor;
+	struct block *to;
+	size_t slot;
 	char *copy;
 
 	if (unlikely(cursor_is_empty(cursor)) &&
@@ -72,7 +74,14 @@ static uintptr_t move_small(struct marker *marker, const struct block *block,
 		return 0;
 	copy = cursor_take(cursor);
 	copy_object(copy, (const char *)start, block->slot_size);
-	set_mark(cursor->block, cursor->slot++);
+	to = cursor->block;
+	slot = cursor->slot++;
+	/* Others may be marking the objects that the block already had. */
+	if (unlikely(to->action != ACTION_NONE))
+		__atomic_fetch_or(&to->marked[slot / 64], bit_in_word(slot),
+				  __ATOMIC_RELEASE);
+	else
+		set_mark(to, slot);
 	return (uintptr_t)copy;
 }
 

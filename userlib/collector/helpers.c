@@ -13,42 +13,53 @@
 
 static struct helpers {
 	pthread_mutex_t lock;
-	size_t running;
+	size_t most, running;
 	bool taken;
 	void (*help)(void *context, size_t number); /* NULL: no entry */
 	void *context;
 	size_t entered;
 	struct watch calls, inside; /* both count */
-} helpers = { .lock = SHORT_LOCK_INITIALIZER };
+} helpers;
 
-static void answer_call(void)
+void helpers_init(void)
 {
-	void (*help)(void *context, size_t number) = helpers.help;
-	void *context = helpers.context;
-	size_t number = ++helpers.entered;
+	helpers = (struct helpers){
+		.lock = SHORT_LOCK_INITIALIZER,
+		.most = min_size(os_cpu_count(), MAX_MARKERS) - 1
+	};
+}
 
-	watch_add(&helpers.inside, WATCH_ONE);
-	pthread_mutex_unlock(&helpers.lock);
-	help(context, number);
-	watch_add(&helpers.inside, -WATCH_ONE);
+void helpers_answer(void)
+{
+	void (*help)(void *context, size_t number) = NULL;
+	void *context;
+	size_t number;
+
 	pthread_mutex_lock(&helpers.lock);
+	if (helpers.help && helpers.entered < helpers.most) {
+		help = helpers.help;
+		watch_add(&helpers.inside, WATCH_ONE);
+		helpers.entered++;
+	}
+	context = helpers.context;
+	number = helpers.entered;
+	pthread_mutex_unlock(&helpers.lock);
+	if (help) {
+		help(context, number);
+		watch_add(&helpers.inside, -WATCH_ONE);
+	}
 }
 
 static void *helper_main(void *unused)
 {
-	bool called = true;
+	uint32_t seen;
 
 	pthread_setname_np(pthread_self(), "gcarena-marker");
+	do {
+		seen = watch_read(&helpers.calls);
+		helpers_answer();
+	} while (watch_wait(&helpers.calls, seen, 0, IDLE_TIME));
 	pthread_mutex_lock(&helpers.lock);
-	while (called) {
-		uint32_t seen = watch_read(&helpers.calls);
-
-		if (helpers.help && helpers.entered < MAX_MARKERS - 1)
-			answer_call();
-		pthread_mutex_unlock(&helpers.lock);
-		called = watch_wait(&helpers.calls, seen, 0, IDLE_TIME);
-		pthread_mutex_lock(&helpers.lock);
-	}
 	helpers.running--;
 	pthread_mutex_unlock(&helpers.lock);
 	return unused;
@@ -70,12 +81,11 @@ static bool start_one(void)
 
 void helpers_start(void)
 {
-	size_t wanted = min_size(os_cpu_count(), MAX_MARKERS) - 1;
 	size_t missing;
 
 	/* Creating a thread takes malloc's lock, so ours is not held over it. */
 	pthread_mutex_lock(&helpers.lock);
-	missing = excess(wanted, helpers.running);
+	missing = helpers.most - helpers.running;
 	helpers.running += missing;
 	pthread_mutex_unlock(&helpers.lock);
 	while (missing && start_one())
@@ -85,12 +95,12 @@ void helpers_start(void)
 	pthread_mutex_unlock(&helpers.lock);
 }
 
-bool helpers_call(void (*help)(void *context, size_t number), void *context)
+size_t helpers_call(void (*help)(void *context, size_t number), void *context)
 {
 	bool available;
 
 	pthread_mutex_lock(&helpers.lock);
-	available = helpers.running && !helpers.taken;
+	available = helpers.most && !helpers.taken;
 	if (available) {
 		helpers.taken = true;
 		helpers.help = help;
@@ -98,9 +108,12 @@ bool helpers_call(void (*help)(void *context, size_t number), void *context)
 		helpers.entered = 0;
 	}
 	pthread_mutex_unlock(&helpers.lock);
-	if (available)
-		watch_add(&helpers.calls, WATCH_ONE);
-	return available;
+	return available ? helpers.most : 0;
+}
+
+void helpers_wake(void)
+{
+	watch_add(&helpers.calls, WATCH_ONE);
 }
 
 void helpers_dismiss(void)
@@ -115,9 +128,4 @@ void helpers_dismiss(void)
 	pthread_mutex_lock(&helpers.lock);
 	helpers.taken = false;
 	pthread_mutex_unlock(&helpers.lock);
-}
-
-void helpers_after_fork(void)
-{
-	helpers = (struct helpers){ .lock = SHORT_LOCK_INITIALIZER };
 }

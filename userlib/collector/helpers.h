@@ -1,22 +1,32 @@
 /* SPDX-License-Identifier: MIT */
-/* Threads that help with marking. They serve one collection at a time. */
+/*
+ * Help with marking, for one collection at a time. It comes from the arena's own
+ * stopped threads, which are awake already, and then from threads of our own.
+ */
 #ifndef COLLECTOR_HELPERS_H
 #define COLLECTOR_HELPERS_H
 
 #include "base/base.h"
 
-/* Starts them if they are not running. Before a stop, with signals blocked. */
+/* In a forked child too. */
+void helpers_init(void);
+
+/* Starts our own, unless they run. Before a stop, with signals blocked. */
 void helpers_start(void);
 
 /*
- * Each helper that wakes in time calls @help, with a number from 1 on. Returns
- * false if there are none, or if they are busy.
+ * From now on each thread that answers runs @help, with a number from 1 on.
+ * Returns how many may, which is zero if another collection has called.
  */
-bool helpers_call(void (*help)(void *context, size_t number), void *context);
+size_t helpers_call(void (*help)(void *context, size_t number), void *context);
+
+/* Makes our own threads answer. */
+void helpers_wake(void);
+
+/* Helps, if help is still wanted. */
+void helpers_answer(void);
 
 /* Returns once none is in @help, or can enter it. */
 void helpers_dismiss(void);
-
-void helpers_after_fork(void);
 
 #endif

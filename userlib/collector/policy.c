@@ -17,7 +17,8 @@
 #define SHRINK_BELOW_DIVISOR 64
 /* About what it takes to filter and scan a dirty page. */
 #define PAGE_SCAN_TIME 500
-/* Tracking is given up for twice as many cycles each time, up to this. */
+/* Each time in a row, tracking is given up for this many times as long. */
+#define UNTRACKED_FACTOR 4
 #define MAX_UNTRACKED_CYCLES 16
 
 /* Pages left dirty for being hot are cleaned once in this many collections. */
@@ -42,20 +43,28 @@ static size_t target_of(const struct policy *policy)
 	return policy->live + policy->room;
 }
 
+static size_t pages_below_target(const struct policy *policy,
+				 const struct heap *heap)
+{
+	return excess(target_of(policy) / PAGE_BYTES, heap->used_pages);
+}
+
+/* The room holds a nursery of free pages, and what it promotes. */
 static void set_budgets(struct policy *policy, struct heap *heap)
 {
-	size_t left = excess(target_of(policy), heap_old_bytes(heap));
-	size_t grown =
-		excess(heap->used_pages, policy->used_pages) * PAGE_BYTES;
-	size_t budget;
-
 	/* Blocks promoted in place take more pages than their survivors show. */
-	left = min_size(left, excess(policy->room, grown));
-	policy->left = left;
-	policy->full_is_due =
-		!heap->tracking ||
-		left < min_size(policy->nursery, policy->room) / 2;
-	budget = policy->full_is_due ? left : min_size(policy->nursery, left);
+	size_t taken = max_size(excess(heap_old_bytes(heap), policy->live),
+				excess(heap->used_pages, policy->used_pages) *
+					PAGE_BYTES);
+	size_t budget = excess(policy->room, taken);
+
+	policy->left = budget;
+	policy->full_is_due = !heap->tracking || policy->left < policy->nursery;
+	if (heap->tracking)
+		budget = min_size(budget,
+				  clamp_size(pages_below_target(policy, heap) *
+						     PAGE_BYTES,
+					     MIN_NURSERY, policy->nursery));
 	if (settings.check) {
 		budget = max_size(CHECK_MIN_BUDGET,
 				  heap_old_bytes(heap) / CHECK_BUDGET_DIVISOR);
@@ -64,6 +73,17 @@ static void set_budgets(struct policy *policy, struct heap *heap)
 	heap->young_budget = max_size(budget, CHECK_MIN_BUDGET);
 	heap->run_pages = clamp_size(budget / PAGE_BYTES / RUNS_PER_BUDGET, 1,
 				     MAX_RUN_PAGES);
+}
+
+static size_t largest_nursery(const struct policy *policy)
+{
+	return max_size(policy->room / 2, MIN_NURSERY);
+}
+
+static void set_nursery(struct policy *policy, size_t bytes)
+{
+	policy->nursery =
+		clamp_size(bytes, MIN_NURSERY, largest_nursery(policy));
 }
 
 static void size_heap(struct policy *policy, struct heap *heap)
@@ -77,10 +97,7 @@ static void size_heap(struct policy *policy, struct heap *heap)
 	policy->room =
 		min_size(room + BASE_ROOM,
 			 excess(heap->limit_pages * PAGE_BYTES, policy->live));
-	policy->nursery =
-		min_size(policy->nursery, max_size(policy->room, MIN_NURSERY));
-	policy->fragmented = heap->sparse_hole_bytes >
-			     policy->room + policy->room / 4;
+	set_nursery(policy, policy->nursery);
 	heap->crowded_pages =
 		max_size(target_of(policy) / PAGE_BYTES,
 			 heap->used_pages + MIN_NURSERY / PAGE_BYTES);
@@ -88,7 +105,9 @@ static void size_heap(struct policy *policy, struct heap *heap)
 
 void policy_init(struct policy *policy, struct heap *heap)
 {
-	*policy = (struct policy){ .nursery = MIN_NURSERY, .growing = true };
+	*policy = (struct policy){ .nursery = MIN_NURSERY,
+				   .growing = true,
+				   .next_untracked_cycles = 1 };
 	policy->resumed = os_now();
 	policy->full_ended = policy->resumed;
 	heap->tracking = backend->written;
@@ -139,20 +158,29 @@ static void after_full(struct policy *policy, struct heap *heap,
 	policy->full_ended = now;
 	policy->minors = 0;
 
-	if (heap->tracking)
-		policy->next_untracked_cycles = 0;
-	if (policy->untracked_cycles && !policy->growing && !cycle->requested)
+	/* A tracked heap needs its room as free pages; any other can use holes. */
+	policy->fragmented =
+		heap->sparse_hole_bytes > policy->room + policy->room / 4 ||
+		(heap->tracking && heap->sparse_hole_bytes > policy->nursery &&
+		 pages_below_target(policy, heap) * PAGE_BYTES <
+			 policy->nursery / 2);
+
+	if (heap->tracking) {
+		policy->next_untracked_cycles = 1;
+	} else if (policy->untracked_cycles && !cycle->requested) {
 		policy->untracked_cycles--;
-	else
-		heap->tracking = backend->written;
+	} else if (backend->written) {
+		heap->tracking = true;
+		set_nursery(policy, MIN_NURSERY);
+	}
 }
 
 static void stop_tracking(struct policy *policy, struct heap *heap)
 {
 	heap->tracking = false;
 	policy->untracked_cycles = policy->next_untracked_cycles;
-	policy->next_untracked_cycles = (unsigned int)clamp_size(
-		(size_t)2 * policy->next_untracked_cycles, 1,
+	policy->next_untracked_cycles = (unsigned int)min_size(
+		(size_t)UNTRACKED_FACTOR * policy->next_untracked_cycles,
 		MAX_UNTRACKED_CYCLES);
 }
 
@@ -171,18 +199,23 @@ static void after_minor(struct policy *policy, struct heap *heap,
 	double saved = (double)policy->full_time * (double)died /
 		       (double)max_size(policy->room, 1);
 	bool all_survive = died < cycle->young_bytes / 8;
+	bool can_grow = cycle->young_bytes < largest_nursery(policy) / 4 * 3;
 
 	/* While a heap is being built, a larger nursery saves only the tracking. */
 	if (all_survive && policy->growing)
 		cost = tracking;
 	if (cost < running / SHRINK_BELOW_DIVISOR)
-		policy->nursery =
-			max_size(MIN_NURSERY, policy->nursery / 4 * 3);
+		set_nursery(policy, policy->nursery / 4 * 3);
 	if (cost <= running / GROW_ABOVE_DIVISOR)
 		return;
-	if (policy->nursery < policy->room / 2)
-		policy->nursery *= cost > running / 2 ? 4 : 2;
-	else if (policy->full_time && (double)cost > saved)
+	if (policy->nursery == largest_nursery(policy) ||
+	    (all_survive && !policy->growing))
+		can_grow = false;
+	set_nursery(policy, policy->nursery * (cost > running / 2 ? 4 : 2));
+	/* Without minor collections the program also allocates in cold holes. */
+	if (!can_grow && policy->full_time &&
+	    (double)cost >
+		    saved * (promoted > cycle->young_bytes / 2 ? 1.5 : 6))
 		stop_tracking(policy, heap);
 }
 

@@ -3,7 +3,7 @@
 #ifndef COLLECTOR_POLICY_H
 #define COLLECTOR_POLICY_H
 
-#include "heap/sweep.h"
+#include "heap/condemn.h"
 
 /* One stop: what it is to do, and then what it found. */
 struct cycle {

@@ -7,6 +7,7 @@
 
 #include "base/cpu.h"
 #include "base/os.h"
+#include "collector/helpers.h"
 
 /* Longer than most minor collections, and than it takes to wake a thread. */
 #define SPIN_TIME (150 * MICROSECOND)
@@ -68,18 +69,22 @@ static void publish_stop(const void *registers, enum hazard hazard,
 	watch_add(&this_thread.state, flag);
 }
 
-/* Waits until none of @wants is left, and then drops @flag. */
-static void resume(uint32_t flag, uint32_t wants)
+/* Waits until none of @wants is left, and then drops @flags. */
+static void resume(uint32_t flags, uint32_t wants)
 {
 	struct watch *state = &this_thread.state;
 
 	for (;;) {
 		uint32_t seen = watch_read(state);
 
-		if (seen & wants)
+		if (seen & THREAD_ASKED_TO_HELP) {
+			watch_clear(state, THREAD_ASKED_TO_HELP);
+			helpers_answer();
+		} else if (seen & wants) {
 			watch_wait(state, seen, thread_spin_time(), 0);
-		else if (watch_replace(state, seen, seen & ~flag))
+		} else if (watch_replace(state, seen, seen & ~flags)) {
 			return;
+		}
 	}
 }
 
@@ -233,11 +238,22 @@ NOINLINE void thread_park(void (*call)(void *), void *context)
 		publish_stop(&registers, HAZARD_NONE, THREAD_PARKED);
 	if (call)
 		call(context);
-	if (!parked)
-		resume(THREAD_PARKED, THREAD_ALL_WANTS);
+	if (!parked) {
+		watch_add(&this_thread.state, THREAD_IDLE);
+		resume(THREAD_PARKED | THREAD_IDLE, THREAD_ALL_WANTS);
+	}
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 	pthread_setcancelstate(cancel_state, NULL);
 	errno = saved_errno;
+}
+
+bool thread_awaits_stop(void)
+{
+	uint32_t seen = watch_read(&this_thread.state);
+
+	if (!(seen & THREAD_ALL_WANTS))
+		watch_spin(&this_thread.state, seen, thread_spin_time());
+	return watch_read(&this_thread.state) & THREAD_ALL_WANTS;
 }
 
 void thread_admit_signals(void)

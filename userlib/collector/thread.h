@@ -18,12 +18,14 @@
 #include "base/map.h"
 #include "base/watch.h"
 
-/* A thread's state: three flags, and how many arenas of each mode want it. */
+/* A thread's state: some flags, and how many arenas of each mode want it. */
 #define THREAD_PARKED (WATCH_ONE << 0)
 #define THREAD_SUSPENDED (WATCH_ONE << 1)
 #define THREAD_SIGNALLED (WATCH_ONE << 2)
-#define THREAD_WANTED_AUTO (1U << 4)
-#define THREAD_WANTED_EXACT (1U << 18)
+#define THREAD_IDLE (WATCH_ONE << 3) /* parked, with nothing to do but wait */
+#define THREAD_ASKED_TO_HELP (WATCH_ONE << 4)
+#define THREAD_WANTED_AUTO (1U << 6)
+#define THREAD_WANTED_EXACT (1U << 19)
 #define THREAD_AUTO_WANTS (THREAD_WANTED_EXACT - THREAD_WANTED_AUTO)
 #define THREAD_ALL_WANTS (~(THREAD_WANTED_AUTO - 1))
 
@@ -108,6 +110,9 @@ static inline void thread_poll(void)
 	if (unlikely(watch_read(&this_thread.state) & THREAD_ALL_WANTS))
 		thread_park(NULL, NULL);
 }
+
+/* For a parked thread: whether a stop wants it, now or within a moment. */
+bool thread_awaits_stop(void);
 
 /* Counts threads in and out of the library, for the next. */
 void thread_count(int change);

@@ -177,14 +177,21 @@ static void help(void *context, size_t number)
 			   __ATOMIC_RELAXED);
 }
 
-struct trace_result trace_finish(struct trace *trace)
+struct trace_result trace_finish(struct trace *trace,
+				 void (*recruit)(void *context, size_t count),
+				 void *context)
 {
 	struct marker *marker = &trace->markers[0];
 	struct trace_result result = { .was_long = !mark(marker, SOLO_BUDGET) };
 
 	if (result.was_long) {
+		size_t wanted;
+
 		trace->parallel = true;
-		if (!helpers_call(help, trace))
+		wanted = helpers_call(help, trace);
+		if (wanted)
+			recruit(context, wanted);
+		else
 			trace->parallel = false;
 		mark(marker, SIZE_MAX);
 		if (trace->parallel)

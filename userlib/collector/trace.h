@@ -11,7 +11,7 @@ struct trace;
 /* Sets aside the memory for one trace, so that a collection needs none. */
 int trace_init(void);
 
-/* Before the stop. Without memory for another, it waits for one to end. */
+/* Without memory for another, it waits for one to end. */
 struct trace *trace_acquire(void);
 
 /* The heap is harvested or condemned. Unless @moving, all is marked in place. */
@@ -32,8 +32,13 @@ struct trace_result {
 	bool was_long; /* enough for helpers to be worth waking */
 };
 
-/* Traces all that the roots and dirty pages lead to, and lets go of @trace. */
-struct trace_result trace_finish(struct trace *trace);
+/*
+ * Traces all that the roots and dirty pages lead to, and lets go of @trace. If
+ * that is much, @recruit sends up to @count threads to helpers_answer().
+ */
+struct trace_result trace_finish(struct trace *trace,
+				 void (*recruit)(void *context, size_t count),
+				 void *context);
 
 /* Until the sweep: where the object that began at @start is, or 0 if dead. */
 uintptr_t trace_survivor(const struct heap *heap, uintptr_t start);

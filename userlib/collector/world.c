@@ -84,6 +84,21 @@ enum hazard world_stop(gca_arena *arena)
 	return worst;
 }
 
+size_t world_recruit(gca_arena *arena, size_t count)
+{
+	size_t asked = 0;
+
+	arena_for_each_mutator(arena, mutator) {
+		struct watch *state = &mutator->thread->state;
+		uint32_t seen = watch_read(state);
+
+		if (asked < count && seen & THREAD_IDLE)
+			asked += watch_replace(state, seen,
+					       seen | THREAD_ASKED_TO_HELP);
+	}
+	return asked;
+}
+
 void world_start(gca_arena *arena)
 {
 	arena_for_each_mutator(arena, mutator)

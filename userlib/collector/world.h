@@ -9,6 +9,9 @@
 enum hazard world_stop(gca_arena *arena);
 void world_start(gca_arena *arena);
 
+/* Asks up to @count idle threads to help with marking. Returns how many. */
+size_t world_recruit(gca_arena *arena, size_t count);
+
 /* Whether a stopped mutator is anywhere but at a collection point. */
 static inline bool mutator_was_interrupted(const struct mutator *mutator)
 {

@@ -151,16 +151,21 @@ enum allocation allocator_next_block(struct allocator *allocator,
 bool cursor_refill_to_space(struct gca_cursor *cursor, struct span *spare,
 			    struct heap *heap, struct space *space)
 {
-	struct block *block = take_recyclable_block(heap, space);
+	do {
+		struct block *block = take_recyclable_block(heap, space);
 
-	if (!block)
-		block = block_from_spare(spare, space);
-	if (!block)
-		block = take_free_block(heap, space, spare, TO_SPACE_RUN_PAGES);
-	if (!block)
-		return false;
-	cursor_start(cursor, block);
-	return cursor_advance(cursor);
+		if (block)
+			prefetch_page(block_start(block));
+		if (!block)
+			block = block_from_spare(spare, space);
+		if (!block)
+			block = take_free_block(heap, space, spare,
+						TO_SPACE_RUN_PAGES);
+		if (!block)
+			return false;
+		cursor_start(cursor, block);
+	} while (!cursor_advance(cursor));
+	return true;
 }
 
 /* Says whether the slots that the cursor has yet to hand out are allocated. */
@@ -188,7 +193,9 @@ void allocator_retire(struct allocator *allocator, bool interrupted)
 			continue;
 		}
 		allocator_count(allocator, cursor->next - cursor->limit);
-		*cursor = (struct gca_cursor){ 0 };
+		/* An interrupted thread may have read one of the two already. */
+		cursor->next = cursor->limit;
+		cursor->block = NULL;
 	}
 	/* The pages are young and hold no block, so the sweep frees them. */
 	memset(allocator->spare, 0, sizeof(allocator->spare));

@@ -197,6 +197,23 @@ static inline size_t block_pages(const struct block *block)
 			 PAGE_BYTES);
 }
 
+/* The first block that starts at or after @page, or NULL. */
+static inline struct block *chunk_next_block(struct chunk *chunk, size_t page)
+{
+	size_t end = chunk->huge ? chunk->huge == chunk->blocks : CHUNK_PAGES;
+
+	for (; page < end; page++) {
+		if (!bitmap_test(chunk->free, page) &&
+		    chunk->blocks[page].space)
+			return &chunk->blocks[page];
+	}
+	return NULL;
+}
+
+#define chunk_for_each_block(chunk, block)                            \
+	for (struct block *block = chunk_next_block(chunk, 0); block; \
+	     block = chunk_next_block(chunk, block->page + 1))
+
 static inline size_t block_slot_at(const struct block *block, size_t offset)
 {
 	return (uint64_t)(uint32_t)offset * block->reciprocal >> 32;

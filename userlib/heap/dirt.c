@@ -82,6 +82,7 @@ size_t dirt_harvest(struct heap *heap)
 	heap_for_each_chunk(heap, chunk) {
 		struct run pages = { 0, CHUNK_PAGES };
 
+		chunk->has_dirty = false;
 		if (chunk->has_tracked && narrow(&pages, chunk->tracked)) {
 			pages.first = align_down(pages.first, 64);
 			chunks[count] = chunk;

@@ -103,6 +103,12 @@ struct space *space_get(struct heap *heap, size_t key)
 	return space;
 }
 
+void spaces_withdraw_holes(struct heap *heap)
+{
+	map_for_each(&heap->spaces, entry)
+		((struct space *)entry->value)->recyclable = NULL;
+}
+
 struct block *space_start_block(struct space *space, struct chunk *chunk,
 				size_t page, size_t pages)
 {

@@ -35,14 +35,35 @@ struct space {
 	bool survives_sparsely, survives_mostly;
 	size_t young_slots, slots_in_surviving_blocks, survivors;
 
+	/* While blocks are condemned: objects of sparse ones still without a place. */
+	size_t unplaced;
+
 	/* Where each marker puts what it evacuates. */
 	struct {
 		struct gca_cursor cursor;
 	} ALIGNED(CACHE_LINE) to_space[MAX_MARKERS];
 };
 
+/* Below this share, in sixteenths, copying survivors costs less than the holes. */
+#define SPARSE_BELOW 11
+
+static inline bool share_below(size_t part, size_t whole, size_t sixteenths)
+{
+	return part * 16 < whole * sixteenths;
+}
+
+/* Lets the holes of @block be filled. Inside a stop. */
+static inline void space_offer(struct space *space, struct block *block)
+{
+	block->next = space->recyclable;
+	space->recyclable = block;
+}
+
 /* Under the heap's lock. NULL if there is no memory for a new one. */
 struct space *space_get(struct heap *heap, size_t key);
+
+/* Empties every list of recyclable blocks. Inside a stop. */
+void spaces_withdraw_holes(struct heap *heap);
 
 /* Starts a block of @pages at @page, with no slot allocated. */
 struct block *space_start_block(struct space *space, struct chunk *chunk,

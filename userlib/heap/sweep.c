@@ -5,65 +5,8 @@
 
 #include "base/settings.h"
 
-/* Shares of a block's slots, in sixteenths. */
-#define SPARSE_BELOW 11 /* copying the survivors costs less than the holes */
-#define RECYCLABLE_BELOW 14 /* the holes repay taking the block */
-#define LOOSE_BELOW 15
-
-/* A compaction empties chunks that use less than this. */
-#define VACATE_BELOW_PAGES (CHUNK_PAGES / 4)
-
-static bool below(size_t part, size_t whole, size_t sixteenths)
-{
-	return part * 16 < whole * sixteenths;
-}
-
-static bool should_evacuate(const struct chunk *chunk,
-			    const struct block *block,
-			    enum evacuation evacuation)
-{
-	if (chunk->huge)
-		return false;
-	if (evacuation == EVACUATE_ALL || chunk->vacating)
-		return true;
-	if (evacuation == EVACUATE_NONE || !block->old_count)
-		return block->action == ACTION_EVACUATE;
-	return below(block->old_count, block->slot_count,
-		     evacuation == EVACUATE_LOOSE ? LOOSE_BELOW : SPARSE_BELOW);
-}
-
-static void condemn_chunk(struct chunk *chunk, enum evacuation evacuation)
-{
-	size_t end = chunk->huge ? chunk->huge == chunk->blocks : CHUNK_PAGES;
-
-	for (size_t page = 0; page < end; page++) {
-		struct block *block = &chunk->blocks[page];
-
-		if (bitmap_test(chunk->free, page) || !block->space)
-			continue;
-		if (block->action != ACTION_MARK_HELD)
-			block->action =
-				should_evacuate(chunk, block, evacuation) ?
-					ACTION_EVACUATE :
-					ACTION_MARK;
-		memset(block->marked, 0, sizeof(block->marked));
-	}
-}
-
-void heap_condemn(struct heap *heap, enum evacuation evacuation)
-{
-	heap_for_each_chunk(heap, chunk) {
-		chunk->vacating = evacuation == EVACUATE_LOOSE &&
-				  heap->chunk_count > CHUNK_KINDS &&
-				  !chunk_is_empty(chunk) &&
-				  CHUNK_PAGES - chunk->free_count <
-					  VACATE_BELOW_PAGES;
-		condemn_chunk(chunk, evacuation);
-	}
-	/* A hole is not known to be one until marking is over. */
-	map_for_each(&heap->spaces, entry)
-		((struct space *)entry->value)->recyclable = NULL;
-}
+/* Fuller than this, in sixteenths, a block's holes do not repay taking it. */
+#define RECYCLABLE_BELOW 14
 
 struct sweep {
 	struct heap *heap;
@@ -128,12 +71,10 @@ static void offer_holes(struct sweep *sweep, struct block *block)
 {
 	struct space *space = block->space;
 
-	if (below(block->old_count, block->slot_count, RECYCLABLE_BELOW)) {
-		block->next = space->recyclable;
-		space->recyclable = block;
-	}
+	if (share_below(block->old_count, block->slot_count, RECYCLABLE_BELOW))
+		space_offer(space, block);
 	if (sweep->all &&
-	    below(block->old_count, block->slot_count, SPARSE_BELOW))
+	    share_below(block->old_count, block->slot_count, SPARSE_BELOW))
 		sweep->heap->sparse_hole_bytes +=
 			(size_t)(block->slot_count - block->old_count) *
 			block->slot_size;
@@ -237,9 +178,9 @@ static void sweep_chunk(struct heap *heap, struct chunk *chunk, bool all)
 static void finish_space(struct space *space)
 {
 	if (space->survivors)
-		space->survives_sparsely =
-			below(space->survivors,
-			      space->slots_in_surviving_blocks, SPARSE_BELOW);
+		space->survives_sparsely = share_below(
+			space->survivors, space->slots_in_surviving_blocks,
+			SPARSE_BELOW);
 	if (space->young_slots)
 		space->survives_mostly = space->survivors >
 					 space->young_slots / 2;
@@ -255,6 +196,7 @@ void heap_sweep(struct heap *heap, bool all)
 	if (all) {
 		memset(heap->old_bytes, 0, sizeof(heap->old_bytes));
 		heap->sparse_hole_bytes = 0;
+		spaces_withdraw_holes(heap);
 	}
 	heap_for_each_chunk(heap, chunk) {
 		/* A huge object's spare chunks have no young page, but die with it. */
