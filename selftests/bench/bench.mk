@@ -5,11 +5,14 @@
 # make bench-guest   the barrier, and the three backends side by side, in a guest
 #
 # ONLY='splay lisp' picks workloads. SCALE and GUEST_SCALE multiply their work
-# and their data. Each figure is the median of REPEATS runs.
+# and their data. Each figure is the median of REPEATS runs. PEERS=boehm leaves
+# the other peers out.
 
 SCALE ?= 1
 GUEST_SCALE ?= 0.1
 REPEATS ?= 3
+ALL_PEERS := boehm boehm-inline mimalloc
+PEERS ?= $(ALL_PEERS)
 
 BENCH := $(BUILD)/bench
 WORKLOADS := $(sort $(basename $(notdir $(wildcard selftests/bench/workloads/*.c))))
@@ -18,6 +21,8 @@ gcarena-workloads := $(WORKLOADS) lisp
 gcarena-libraries := -L$(BUILD)/lib -Wl,-rpath,'$$ORIGIN/../../lib' -lgcarena
 boehm-workloads := $(WORKLOADS) lisp
 boehm-libraries := -lgc
+boehm-inline-workloads := $(boehm-workloads)
+boehm-inline-libraries := $(boehm-libraries)
 # Explicit frees are not natural where objects are shared.
 mimalloc-workloads := $(filter-out persistent_tree,$(WORKLOADS))
 mimalloc-libraries := -lmimalloc
@@ -39,10 +44,15 @@ $(call bench-programs-of,$1): $2
 	$$(link)
 endef
 
+# $(call peer-rules,PEER,SOURCE,OBJECT_FLAGS)
+peer-rules = $(call allocator-rules,$1,$(call objects,selftests/bench/peers/common.c) \
+	$(call bench-objects,$1,selftests/bench/peers/$2.c), \
+	-include selftests/bench/peers/$2.h $3)
+
 $(eval $(call allocator-rules,gcarena,$(LIB_SO)))
-$(foreach peer,boehm mimalloc,$(eval $(call allocator-rules,$(peer), \
-	$(call objects,$(addprefix selftests/bench/peers/,common.c $(peer).c)), \
-	-include selftests/bench/peers/$(peer).h)))
+$(eval $(call peer-rules,boehm,boehm))
+$(eval $(call peer-rules,boehm-inline,boehm,-DBOEHM_INLINE))
+$(eval $(call peer-rules,mimalloc,mimalloc))
 
 $(BENCH)/compare: private LINK_FLAGS := -lm
 $(BENCH)/compare: $(call objects,selftests/bench/compare.c selftests/bench/measure.c)
@@ -52,26 +62,27 @@ $(BENCH)/barrier: $(call objects,selftests/bench/barrier.c)
 	$(link)
 
 COMPARE_PROGRAMS := $(BENCH)/compare \
-	$(foreach allocator,gcarena boehm mimalloc,$(call bench-programs-of,$(allocator)))
+	$(foreach allocator,gcarena $(ALL_PEERS),$(call bench-programs-of,$(allocator)))
 
-# $(call compare,peers or backends,SCALE)
-compare = $(BENCH)/compare $1 $(BENCH) $2 $(REPEATS) \
+# $(call compare,CONTENDERS,SCALE)
+compare = $(BENCH)/compare "$1" $(BENCH) $2 $(REPEATS) \
 	userlib/examples/lisp/queens.lisp $(or $(ONLY),$(gcarena-workloads))
-bench-in-guest = $(VM) '$(BENCH)/barrier && echo && $(call compare,backends,$(GUEST_SCALE))'
+bench-in-guest = $(VM) '$(BENCH)/barrier && echo && \
+	$(call compare,module userfaultfd none,$(GUEST_SCALE))'
 
 .PHONY: bench bench-native bench-guest bench-programs
 bench-programs selftests-programs: $(COMPARE_PROGRAMS)
 bench-programs: $(BENCH)/barrier
 
 bench-native: $(COMPARE_PROGRAMS)
-	$(call compare,peers,$(SCALE))
+	$(call compare,gcarena $(PEERS),$(SCALE))
 
 bench-guest: bench-programs $(call guest,$(KERNEL))
 	$(bench-in-guest)
 
 # One recipe, so that no build and no other part runs beside a timing.
 bench: bench-programs $(call guest,$(KERNEL))
-	$(call compare,peers,$(SCALE))
+	$(call compare,gcarena $(PEERS),$(SCALE))
 	echo
 	$(bench-in-guest)
 

@@ -8,7 +8,7 @@
 
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
-mkdir "$folder"/{gcarena,boehm}
+mkdir "$folder"/{gcarena,boehm,boehm-inline}
 
 # mock ALLOCATOR RESULT [LAST COMMAND]
 mock() {
@@ -17,16 +17,22 @@ mock() {
 	chmod +x "$folder/$1/job"
 }
 
+# compare [REPEATS [PEERS]]
 compare() {
-	"$bench/compare" peers "$folder" 1 "${1:-1}" "$queens" job
+	"$bench/compare" "gcarena ${2:-boehm}" "$folder" 1 "${1:-1}" "$queens" job
 }
 
 mock boehm 7
 mock gcarena 7
 check 'a row has the backend and the pause' gives 0 '*job *mock-gcarena * 12.5 *' compare
 check 'no repeats are refused' gives 2 '*repeats must be*' compare 0
-mock gcarena 7 "awk 'BEGIN { s = 1; while (length(s) < 3e7) s = s s }'"
-check 'excess memory misses its target' gives 0 '*16 MiB: MISSED by job' compare
+check 'an unknown peer is refused' gives 2 '*no contender is named bohm' compare 1 bohm
+hog="awk 'BEGIN { s = 1; while (length(s) < 3e7) s = s s }'"
+mock gcarena 7 "$hog"
+mock boehm-inline 7 "$hog"
+check 'the targets are judged against each peer' gives 0 \
+	'*of boehm (*16 MiB: MISSED by job*of boehm-inline (*16 MiB: met' \
+	compare 1 'boehm boehm-inline'
 mock gcarena 8
 check 'results must agree' gives 1 '*job: mock-boehm gave "7", not "8"' compare
 mock gcarena 7 'exit 3'

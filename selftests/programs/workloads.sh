@@ -7,7 +7,7 @@
 . ./helpers.sh
 
 # Enough for each to collect a few times. An emulated guest gets less.
-scale=$((40 / ${SELFTEST_SHRINK:-1}))e-3
+scale=$((40 / ${KSELFTEST_SHRINK:-1}))e-3
 
 agrees() {
 	local result
@@ -15,6 +15,7 @@ agrees() {
 	result=$("$bench/boehm/$1" "$scale") || return
 	result=${result%%$'\n'*}
 	gives 0 "$result"$'\n'"backend: $backend"$'\n*' "$bench/gcarena/$1" "$scale" || return
+	gives 0 "$result"$'\nbackend: boehm-inline\n*' "$bench/boehm-inline/$1" "$scale" || return
 	[[ ! -e $bench/mimalloc/$1 ]] || gives 0 "$result"$'\n*' "$bench/mimalloc/$1" "$scale"
 }
 

@@ -24,7 +24,9 @@ struct thread_start {
 };
 
 __thread void *boehm_free_lists[GC_TINY_FREELISTS];
-static struct gca_arena heap = { .stats.backend = "boehm" };
+static struct gca_arena heap = {
+	.stats.backend = BOEHM_INLINE ? "boehm-inline" : "boehm",
+};
 
 /* libgc calls this under its allocation lock. Lazy sweeping is not counted. */
 static void time_pauses(GC_EventType event)

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Takes the place of gcarena's allocation fast path, with libgc's fastest. */
+/*
+ * Takes the place of gcarena's allocation fast path. It calls libgc as programs
+ * do or, with BOEHM_INLINE, pops libgc's free lists itself, which is faster.
+ */
 #ifndef PEERS_BOEHM_H
 #define PEERS_BOEHM_H
 
@@ -9,6 +12,10 @@
 
 #include "peer.h"
 
+#ifndef BOEHM_INLINE
+#define BOEHM_INLINE false
+#endif
+
 /* The thread's free lists, by size in granules. They are roots. */
 extern __thread void *boehm_free_lists[GC_TINY_FREELISTS];
 
@@ -17,7 +24,7 @@ extern __thread void *boehm_free_lists[GC_TINY_FREELISTS];
  * each object. libgc does not follow the links between pointer-free objects,
  * so those come from its own thread-local lists.
  */
-PEER_INLINE void *peer_allocate(size_t size, bool has_pointers)
+PEER_INLINE void *pop_free_list(size_t size, bool has_pointers)
 {
 	size_t granules = (size + GC_GRANULE_BYTES - 1) / GC_GRANULE_BYTES;
 	void **object;
@@ -41,6 +48,13 @@ PEER_INLINE void *peer_allocate(size_t size, bool has_pointers)
 	__asm__ volatile("" ::: "memory");
 	*object = NULL;
 	return object;
+}
+
+PEER_INLINE void *peer_allocate(size_t size, bool has_pointers)
+{
+	if (BOEHM_INLINE)
+		return pop_free_list(size, has_pointers);
+	return has_pointers ? GC_MALLOC(size) : GC_MALLOC_ATOMIC(size);
 }
 
 #endif /* PEERS_BOEHM_H */
