@@ -72,6 +72,7 @@ void gca_stats_read(gca_arena *arena, struct gca_stats *stats)
 		now.bytes_allocated += __atomic_load_n(
 			&mutator->allocator.bytes_allocated, __ATOMIC_RELAXED);
 	now.bytes_remapped = heap->bytes_remapped;
+	now.bytes_meshed = heap->bytes_meshed;
 	now.bytes_released = heap->bytes_released;
 	now.heap_bytes = heap->resident_pages * PAGE_BYTES;
 	now.metadata_bytes = metadata_bytes(heap);

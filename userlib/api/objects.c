@@ -123,23 +123,31 @@ static bool is_pinned(gca_arena *arena, const struct object *object)
 	return pinned;
 }
 
+/* Elements may begin in the padding that ends the head. */
+static size_t end_of_elements(const struct object *object,
+			      const struct array_size *size)
+{
+	const struct layout *layout = object->block->space->layout;
+
+	return size->bytes - (layout->head.size - layout->tail_offset);
+}
+
 /* The bytes past an array's end are always zero. */
 static bool resize_in_place(gca_arena *arena, const struct object *object,
 			    const struct array_size *size)
 {
+	size_t end = end_of_elements(object, size);
 	struct block *block = object->block;
-	bool resized;
+	bool resized = block->space->key == size->key;
 
-	if (block->space->key != size->key)
-		return false;
-	if (!block_is_large(block)) {
-		memset((char *)object->start + size->bytes, 0,
-		       block->slot_size - size->bytes);
-		return true;
+	if (resized && block_is_large(block)) {
+		arena_lock(arena);
+		resized = large_resize(&arena->heap, block, size->bytes);
+		arena_unlock(arena);
 	}
-	arena_lock(arena);
-	resized = large_resize(&arena->heap, block, size->bytes);
-	arena_unlock(arena);
+	if (resized)
+		memset((char *)object->start + end, 0,
+		       block_object_size(block) - end);
 	return resized;
 }
 
@@ -147,15 +155,46 @@ static void *resize_by_moving(struct mutator *mutator,
 			      const struct object *object,
 			      const struct array_size *size, bool pinned)
 {
-	size_t kept = min_size(block_object_size(object->block), size->bytes);
+	size_t old_bytes = block_object_size(object->block);
 	void *resized;
 
-	if (!pinned && block_is_large(object->block) &&
-	    size->bytes > MAX_SMALL_BYTES)
+	if (!pinned && block_is_large(object->block) && size->bytes > old_bytes)
 		return allocate_large(mutator, size->key, size->bytes,
 				      object->block);
 	resized = allocate_array(mutator, size);
-	return resized ? memcpy(resized, (void *)object->start, kept) : NULL;
+	if (resized)
+		memcpy(resized, (void *)object->start,
+		       min_size(old_bytes, end_of_elements(object, size)));
+	return resized;
+}
+
+/* An object that has chunks of its own should be worth them. */
+static bool wastes_chunks(const struct object *object,
+			  const struct array_size *size)
+{
+	return size->bytes <= CHUNK_BYTES / 2 &&
+	       block_is_large(object->block) &&
+	       block_chunk(object->block)->huge;
+}
+
+static void *resize(struct mutator *mutator, void *pointer,
+		    const struct array_size *size)
+{
+	gca_arena *arena = mutator->arena;
+	struct object object;
+	bool pinned;
+
+	if (!find_array(arena, pointer, size, &object)) {
+		check_misuse(
+			"resizes what is not an array of the type that it names");
+		return fail(EINVAL);
+	}
+	/* Whoever has pinned an object relies on all of it staying where it is. */
+	pinned = is_pinned(arena, &object);
+	if (!pinned && !wastes_chunks(&object, size) &&
+	    resize_in_place(arena, &object, size))
+		return pointer;
+	return resize_by_moving(mutator, &object, size, pinned);
 }
 
 void *gca_resize(gca_arena *arena, void *pointer, const gca_type *type,
@@ -163,26 +202,14 @@ void *gca_resize(gca_arena *arena, void *pointer, const gca_type *type,
 {
 	struct mutator *mutator = mutator_get(arena);
 	struct array_size size;
-	struct object object;
-	bool pinned;
 
 	if (!mutator || !measure(arena, type, count, &size))
 		return NULL;
 	if (!pointer)
 		return allocate_array(mutator, &size);
-
-	if (!find_array(arena, pointer, &size, &object)) {
-		check_misuse(
-			"resizes what is not an array of the type that it names");
-		return fail(EINVAL);
-	}
-	/* Whoever has pinned an object relies on all of it staying where it is. */
-	pinned = is_pinned(arena, &object);
-	if (!pinned && resize_in_place(arena, &object, &size))
-		return pointer;
-
-	mutator->resizing = object.start;
-	pointer = resize_by_moving(mutator, &object, &size, pinned);
+	mutator->resizing = (uintptr_t)pointer;
+	thread_poll();
+	pointer = resize(mutator, pointer, &size);
 	mutator->resizing = 0;
 	return pointer;
 }

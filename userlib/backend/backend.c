@@ -9,6 +9,7 @@
 
 #include "base/os.h"
 #include "base/report.h"
+#include "base/tools.h"
 
 const struct backend *backend;
 
@@ -102,6 +103,10 @@ int backend_choose(const char *name)
 	for (size_t i = 0; i < ARRAY_SIZE(best_first); i++) {
 		int error;
 
+		/* Valgrind complains of calls that it does not know. */
+		if (!name && best_first[i].backend->written &&
+		    tools_under_valgrind())
+			continue;
 		if (name && strcasecmp(name, best_first[i].backend->name) != 0)
 			continue;
 		error = try_backend(best_first[i].backend);

@@ -51,6 +51,9 @@ struct backend {
 
 	/* Remaps pages, leaving zeros. Returns how many leading bytes it did. */
 	size_t (*move)(uintptr_t to, uintptr_t from, size_t bytes);
+
+	/* Returns how many leading entries it did. The next one has failed. */
+	size_t (*mesh)(const struct gcarena_compact *meshes, size_t count);
 };
 
 extern const struct backend module_backend, userfaultfd_backend, none_backend;

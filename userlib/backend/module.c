@@ -111,6 +111,14 @@ static size_t module_move(uintptr_t to, uintptr_t from, size_t bytes)
 	return batch.done * PAGE_BYTES;
 }
 
+static size_t module_mesh(const struct gcarena_compact *meshes, size_t count)
+{
+	struct gcarena_batch batch = batch_of(meshes, count);
+
+	run(GCARENA_COMPACT, &batch);
+	return batch.done;
+}
+
 const struct backend module_backend = {
 	.name = "module",
 	/* A move costs a TLB flush, and the vacated pages a later COMMIT. */
@@ -123,4 +131,5 @@ const struct backend module_backend = {
 	.written = module_written,
 	.clean = module_clean,
 	.move = module_move,
+	.mesh = module_mesh,
 };

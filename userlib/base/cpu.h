@@ -29,9 +29,31 @@ ALWAYS_INLINE void cpu_save_registers(struct cpu_registers *registers)
 			 : "memory");
 }
 
+/* Fetches a line for writing, so that no other CPU keeps a copy. */
+static inline void cpu_prefetch_exclusive(const void *address)
+{
+	__asm__ volatile("prefetchw (%0)" : : "r"(address));
+}
+
 static inline void cpu_relax(void)
 {
 	__builtin_ia32_pause();
+}
+
+/* Rotations that add up to none, which Valgrind takes for a call. Else 0. */
+static inline uintptr_t cpu_ask_valgrind(uintptr_t request, uintptr_t first,
+					 uintptr_t second)
+{
+	const uintptr_t arguments[6] = { request, first, second };
+	uintptr_t result = 0;
+
+	__asm__ volatile("rolq $3, %%rdi; rolq $13, %%rdi\n\t"
+			 "rolq $61, %%rdi; rolq $51, %%rdi\n\t"
+			 "xchgq %%rbx, %%rbx"
+			 : "+d"(result)
+			 : "a"(arguments)
+			 : "cc", "memory");
+	return result;
 }
 
 /* What a signal found a thread doing. */

@@ -25,7 +25,16 @@ struct walk {
 	struct extent visited;
 };
 
+/* How glibc describes a field of the control block to debuggers. */
+struct debugger_field {
+	uint32_t bits, count, offset;
+};
+
+/* The values of pthread keys lie in blocks of this size, most from malloc. */
+#define KEY_BLOCK_BYTES (sizeof(uintptr_t) * 2 * 32)
+
 static struct extent libc_code;
+static struct debugger_field key_blocks;
 /* Both stay zero in a static program, where the table lists every block. */
 static size_t static_tls_bytes, control_block_bytes;
 
@@ -67,12 +76,16 @@ void image_init(void)
 		dlsym(RTLD_DEFAULT, "_dl_get_tls_static_info");
 	const uint32_t *control_block =
 		dlsym(RTLD_DEFAULT, "_thread_db_sizeof_pthread");
+	const struct debugger_field *keys =
+		dlsym(RTLD_DEFAULT, "_thread_db_pthread_specific");
 	size_t alignment;
 
 	if (static_info && control_block) {
 		static_info(&static_tls_bytes, &alignment);
 		control_block_bytes = *control_block;
 	}
+	if (keys)
+		key_blocks = *keys;
 	/* A function's address may be a stub in the program; a string's is not. */
 	dl_iterate_phdr(find_libc, (void *)gnu_get_libc_version());
 }
@@ -172,4 +185,14 @@ void image_visit_thread_locals(pthread_t thread, struct extent stack,
 		visit(context, walk.visited);
 	}
 	dl_iterate_phdr(visit_tls, &walk);
+	for (size_t i = 0; i < (size_t)key_blocks.bits * key_blocks.count / 64;
+	     i++) {
+		uintptr_t block =
+			((const uintptr_t *)(thread + key_blocks.offset))[i];
+
+		if (block)
+			visit(context,
+			      (struct extent){ block,
+					       block + KEY_BLOCK_BYTES });
+	}
 }

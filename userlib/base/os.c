@@ -4,9 +4,11 @@
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <sys/sysinfo.h>
+#include <signal.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "base/tools.h"
 
 uint64_t os_now(void)
 {
@@ -39,6 +41,18 @@ bool os_discard(void *start, size_t bytes)
 	return !madvise(start, bytes, MADV_DONTNEED);
 }
 
+/* With this flag, msync only looks for holes; Memcheck thinks that it reads. */
+bool os_is_mapped(uintptr_t start, uintptr_t end)
+{
+	uintptr_t first = align_down(start, PAGE_BYTES);
+	bool mapped;
+
+	tools_mute(true);
+	mapped = !syscall(SYS_msync, first, end - first, MS_ASYNC);
+	tools_mute(false);
+	return mapped;
+}
+
 uintptr_t os_mapped_from(uintptr_t floor, uintptr_t top)
 {
 	uintptr_t low = align_down(floor, PAGE_BYTES);
@@ -48,8 +62,7 @@ uintptr_t os_mapped_from(uintptr_t floor, uintptr_t top)
 		uintptr_t middle =
 			align_down(low + (high - low) / 2, PAGE_BYTES);
 
-		/* With this flag, msync only looks for holes. */
-		if (syscall(SYS_msync, middle, top - middle, MS_ASYNC))
+		if (!os_is_mapped(middle, top))
 			low = middle + PAGE_BYTES;
 		else
 			high = middle;
@@ -67,13 +80,24 @@ size_t os_cpu_count(void)
 	return (size_t)CPU_COUNT(&allowed);
 }
 
-size_t os_memory_bytes(void)
+bool os_start_thread(void *(*start)(void *))
 {
-	struct sysinfo info;
+	/* They need little, but the program's thread-locals come out of it too. */
+	const size_t stack_bytes = 512 * KIB;
+	pthread_attr_t attributes;
+	pthread_t thread;
+	sigset_t all;
+	int error;
 
-	if (sysinfo(&info))
-		return ADDRESS_MASK;
-	return (info.totalram + info.totalswap) * info.mem_unit;
+	sigfillset(&all);
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, stack_bytes);
+	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+	error = pthread_attr_setsigmask_np(&attributes, &all);
+	if (!error)
+		error = pthread_create(&thread, &attributes, start, NULL);
+	pthread_attr_destroy(&attributes);
+	return !error;
 }
 
 void os_sleep(uint64_t duration)

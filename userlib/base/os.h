@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The few system services that the library needs. None of them calls malloc. */
+/* The few system services that the library needs. They do not call malloc. */
 #ifndef BASE_OS_H
 #define BASE_OS_H
 
@@ -27,10 +27,14 @@ void os_unmap(void *start, size_t bytes);
 /* Frees the pages; they read as zero again. Fails on locked memory. */
 bool os_discard(void *start, size_t bytes);
 
+bool os_is_mapped(uintptr_t start, uintptr_t end);
+
 /* The lowest address, not below @floor, from which all up to @top is mapped. */
 uintptr_t os_mapped_from(uintptr_t floor, uintptr_t top);
 
 size_t os_cpu_count(void);
-size_t os_memory_bytes(void);
+
+/* A detached thread that takes no signal. Unlike the rest, this calls malloc. */
+bool os_start_thread(void *(*start)(void *));
 
 #endif

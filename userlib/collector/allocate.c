@@ -5,6 +5,7 @@
 
 #include "base/settings.h"
 #include "collector/collect.h"
+#include "collector/janitor.h"
 #include "heap/large.h"
 
 static enum allocation try_refill(struct mutator *mutator, size_t key)
@@ -114,8 +115,10 @@ void *allocate_large(struct mutator *mutator, size_t key, size_t bytes,
 		thread_poll();
 		shortage_begin_attempt(&shortage, arena);
 		result = try_large(arena, &request, &object);
-		if (result == ALLOCATED)
+		if (result == ALLOCATED) {
+			janitor_notice(bytes);
 			return object;
+		}
 		request.has_collected = true;
 	} while (collect_for(arena, &shortage, result == OUT_OF_MEMORY));
 	errno = ENOMEM;

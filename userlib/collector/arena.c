@@ -6,9 +6,11 @@
 
 #include "backend/backend.h"
 #include "base/cpu.h"
+#include "base/limit.h"
 #include "base/pool.h"
 #include "base/settings.h"
 #include "collector/helpers.h"
+#include "collector/janitor.h"
 #include "collector/mutator.h"
 #include "collector/roots.h"
 #include "collector/trace.h"
@@ -23,11 +25,11 @@ static gca_arena *arenas;
 static pthread_rwlock_t fork_gate = PTHREAD_RWLOCK_INITIALIZER;
 
 static int start_error;
-static size_t machine_bytes;
 
-void arenas_hold(void)
+gca_arena *arenas_hold(void)
 {
 	pthread_mutex_lock(&arenas_lock);
+	return arenas;
 }
 
 void arenas_release(void)
@@ -139,19 +141,30 @@ static void after_fork_in_parent(void)
 static void after_fork_in_child(void)
 {
 	thread_after_fork();
+	janitor_after_fork();
 	helpers_init();
 	unlock_everything(true);
 }
 
+/*
+ * Handlers prepare in the reverse of this order. Ours must come after those of
+ * the program, whose locks may be held by threads that allocate.
+ */
+__attribute__((constructor(101))) static void watch_forks(void)
+{
+	start_error = pthread_atfork(before_fork, after_fork_in_parent,
+				     after_fork_in_child);
+}
+
 static int start_library(void)
 {
-	int error = settings_read();
+	int error = start_error ? start_error : settings_read();
 
 	cpu_init();
 	image_init();
 	thread_init();
 	helpers_init();
-	machine_bytes = os_memory_bytes();
+	limit_init();
 	if (!error)
 		error = backend_choose(settings.backend);
 	if (!error)
@@ -160,9 +173,6 @@ static int start_library(void)
 		error = trace_init();
 	if (!error)
 		error = mutators_init();
-	if (!error)
-		error = pthread_atfork(before_fork, after_fork_in_parent,
-				       after_fork_in_child);
 	return error;
 }
 
@@ -187,7 +197,7 @@ static void enlist(void *context)
 }
 
 gca_arena *arena_create(enum gca_roots mode, const struct encoding *encoding,
-			size_t limit_bytes)
+			size_t heap_limit)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	gca_arena *arena;
@@ -201,7 +211,7 @@ gca_arena *arena_create(enum gca_roots mode, const struct encoding *encoding,
 		return NULL;
 	}
 	arena->limit_bytes =
-		min_size(limit_bytes ? limit_bytes : SIZE_MAX, machine_bytes);
+		min_size(heap_limit ? heap_limit : SIZE_MAX, limit_bytes());
 	heap_init(&arena->heap, encoding, arena->limit_bytes);
 	policy_init(&arena->policy, &arena->heap);
 	arena->mode = mode;

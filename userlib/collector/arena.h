@@ -22,6 +22,8 @@ struct gca_arena {
 	struct watch turn;
 	/* Changed with both locks. */
 	struct mutator *mutators;
+	uint64_t joins;
+	uint64_t activity_when_tended; /* the janitor's own */
 
 	struct map roots; /* struct root, by the address of its slots */
 	struct object_table pins; /* counts */
@@ -38,11 +40,11 @@ struct gca_arena {
 
 /* Sets errno if it fails. */
 gca_arena *arena_create(enum gca_roots mode, const struct encoding *encoding,
-			size_t limit_bytes);
+			size_t heap_limit);
 void arena_destroy(gca_arena *arena);
 
-/* Keeps every arena from being destroyed. The caller is parked. */
-void arenas_hold(void);
+/* Returns the first arena, and keeps all from being destroyed. The caller is parked. */
+gca_arena *arenas_hold(void);
 void arenas_release(void);
 
 /* The caller is parked. */

@@ -157,7 +157,7 @@ void check_heap(gca_arena *arena, bool harvested)
 				check_block(&inspection, block);
 		}
 	}
-	if (used != arena->heap.used_pages ||
-	    resident != arena->heap.resident_pages)
+	if (used - arena->heap.alias_pages != arena->heap.used_pages ||
+	    resident - arena->heap.alias_pages != arena->heap.resident_pages)
 		fatal("the heap has lost count of its pages");
 }

@@ -7,14 +7,18 @@
 #include "base/settings.h"
 #include "collector/check.h"
 #include "collector/helpers.h"
+#include "collector/janitor.h"
 #include "collector/roots.h"
 #include "collector/world.h"
 #include "heap/dirt.h"
+#include "heap/mesh.h"
 #include "heap/region.h"
 #include "heap/sweep.h"
 
 /* A heap this large takes long enough to trace that helpers pay. */
 #define HELPERS_FROM_BYTES MIB
+/* With more than this in holes, an idle heap is compacted. */
+#define LOOSE_FROM_BYTES MIB
 /* Other threads get this long to run between collections on request. */
 #define BREATHING_TIME (200 * MICROSECOND)
 /* Deeper than the collector's frames go while they hold heap addresses. */
@@ -32,7 +36,8 @@ enum effort {
 struct collection {
 	gca_arena *arena;
 	enum effort effort;
-	const struct shortage *shortage; /* NULL: the program has asked */
+	const struct shortage *shortage; /* NULL: no allocation waits for it */
+	bool only_if_parked;
 	struct trace *trace;
 	struct cycle cycle;
 	enum hazard hazard;
@@ -79,15 +84,16 @@ static struct cycle plan(const struct collection *collection)
 {
 	const struct policy *policy = &collection->arena->policy;
 	enum effort effort = collection->effort;
-	struct cycle cycle = { .started = os_now(),
-			       .requested = effort != EFFORT_AS_DUE &&
+	struct cycle cycle = { .requested = effort != EFFORT_AS_DUE &&
 					    effort != EFFORT_DEFRAGMENT,
+			       .asked_by_program = !collection->shortage,
 			       .release_all = effort == EFFORT_COMPACT };
 
 	cycle.full =
 		effort == EFFORT_AS_DUE ?
 			policy_wants_full(policy, collection->shortage->bytes) :
 			effort != EFFORT_MINOR || !backend->written;
+	cycle.meshing = backend->mesh && effort >= EFFORT_DEFRAGMENT;
 	cycle.thorough = policy_wants_thorough(policy) || cycle.full ||
 			 cycle.requested;
 	if (settings.check)
@@ -98,19 +104,23 @@ static struct cycle plan(const struct collection *collection)
 	return cycle;
 }
 
-/* Takes no trace if another thread's collection has done what was due. */
+/* Takes no trace if the collection turns out not to be wanted. */
 static void stop_and_pin(void *context)
 {
 	struct collection *collection = context;
 	gca_arena *arena = collection->arena;
+	uint64_t started = os_now();
 
 	if (collection->effort == EFFORT_AS_DUE &&
 	    collection->shortage->collections != arena->collections)
 		return;
+	if (!collection->only_if_parked)
+		collection->hazard = world_stop(arena);
+	else if (!world_stop_if_parked(arena))
+		return;
 	collection->trace = trace_acquire();
 	collection->cycle = plan(collection);
-
-	collection->hazard = world_stop(arena);
+	collection->cycle.started = started;
 	pthread_mutex_lock(&arena->heap.lock);
 	arena_for_each_mutator(arena, mutator)
 		allocator_retire(&mutator->allocator,
@@ -133,6 +143,14 @@ static void recruit(void *arena, size_t count)
 		helpers_wake();
 }
 
+/* A futex in a pinned object is known to the kernel by its page of memory. */
+static void mesh(gca_arena *arena)
+{
+	map_for_each(&arena->pins.old, entry)
+		mesh_exempt(&arena->heap, entry->key);
+	heap_mesh(&arena->heap);
+}
+
 static void trace_and_sweep(struct collection *collection)
 {
 	gca_arena *arena = collection->arena;
@@ -149,6 +167,8 @@ static void trace_and_sweep(struct collection *collection)
 	object_table_update(&arena->pins, &arena->heap, full);
 	object_table_update(&arena->identities, &arena->heap, full);
 	heap_sweep(&arena->heap, full);
+	if (collection->cycle.meshing)
+		mesh(arena);
 	check_if_asked(collection, false);
 }
 
@@ -182,7 +202,7 @@ static void record(gca_arena *arena, const struct cycle *cycle)
 			 __ATOMIC_RELAXED);
 }
 
-static void finish_and_start(struct collection *collection)
+static void finish(struct collection *collection)
 {
 	const struct cycle *cycle = &collection->cycle;
 	gca_arena *arena = collection->arena;
@@ -196,35 +216,63 @@ static void finish_and_start(struct collection *collection)
 	arena_for_each_mutator(arena, mutator)
 		allocator_resume(&mutator->allocator);
 	record(arena, cycle);
-	pthread_mutex_unlock(&arena->heap.lock);
-	world_start(arena);
 }
 
 /* What one stop came to. */
 struct outcome {
-	bool full, fragmented;
+	bool full, thrashing;
+	bool fragmented; /* enough for a second stop */
+	bool loose; /* enough for one that keeps nobody waiting */
 };
 
 /* The caller is parked. */
-static struct outcome collect(gca_arena *arena, enum effort effort,
-			      const struct shortage *shortage)
+static struct outcome run(struct collection collection)
 {
-	struct collection collection = { .arena = arena,
-					 .effort = effort,
-					 .shortage = shortage };
-	struct outcome outcome = { false, false };
+	gca_arena *arena = collection.arena;
+	struct outcome outcome = { 0 };
+	size_t resident_pages = 0;
 
 	region_reconnect();
 	if (__atomic_load_n(&arena->wants_helpers, __ATOMIC_RELAXED))
 		helpers_start();
 	arena_begin_turn(arena, stop_and_pin, &collection);
 	if (collection.trace) {
-		finish_and_start(&collection);
+		finish(&collection);
 		outcome.full = collection.cycle.full;
 		outcome.fragmented = outcome.full && arena->policy.fragmented;
+		outcome.loose = outcome.full &&
+				heap_hole_bytes(&arena->heap) >
+					arena->policy.stubborn_hole_bytes +
+						LOOSE_FROM_BYTES;
+		outcome.thrashing = collection.shortage &&
+				    policy_gives_up(&arena->policy);
+		resident_pages = arena->heap.resident_pages;
+		pthread_mutex_unlock(&arena->heap.lock);
+		world_start(arena);
 	}
 	arena_end_turn(arena);
+	janitor_notice(resident_pages * PAGE_BYTES);
 	return outcome;
+}
+
+static struct outcome collect(gca_arena *arena, enum effort effort,
+			      const struct shortage *shortage)
+{
+	return run((struct collection){
+		.arena = arena, .effort = effort, .shortage = shortage });
+}
+
+bool collect_if_parked(gca_arena *arena)
+{
+	struct collection collection = { .arena = arena,
+					 .effort = EFFORT_FULL,
+					 .only_if_parked = true };
+	struct outcome outcome = run(collection);
+
+	collection.effort = EFFORT_COMPACT;
+	if (outcome.loose)
+		run(collection);
+	return outcome.full;
 }
 
 static NOINLINE void clear_stale_frames(void)
@@ -294,6 +342,7 @@ static void serve_shortage(void *context)
 		return;
 	outcome = collect(arena, effort, shortage);
 	shortage->had_full |= outcome.full;
+	shortage->thrashing = outcome.thrashing;
 	shortage->had_compaction |= effort == EFFORT_COMPACT;
 	if (outcome.fragmented && effort == EFFORT_AS_DUE)
 		collect(arena, EFFORT_DEFRAGMENT, shortage);
@@ -310,5 +359,5 @@ bool collect_for(gca_arena *arena, struct shortage *shortage,
 	if (out_of_memory && shortage->had_compaction)
 		return false;
 	thread_park(serve_shortage, &request);
-	return true;
+	return !shortage->thrashing;
 }

@@ -8,10 +8,13 @@
 /* Runs a collection that the program has asked for. */
 void collect_now(gca_arena *arena, enum gca_collection kind);
 
+/* Collects only if that stops no thread. The caller is parked. */
+bool collect_if_parked(gca_arena *arena);
+
 /* One allocation's attempts to find room. Starts zeroed, but for @bytes. */
 struct shortage {
 	size_t bytes;
-	bool had_full, had_compaction;
+	bool had_full, had_compaction, thrashing;
 	uint64_t collections; /* that had run when the last attempt began */
 };
 

@@ -6,8 +6,6 @@
 
 /* Idle helpers exit, so that they never keep a process from ending. */
 #define IDLE_TIME (2 * SECOND)
-/* They need little of it, but the program's thread-locals come out of it too. */
-#define STACK_BYTES (512 * KIB)
 /* A helper leaves as soon as it sees that the work is done. */
 #define DISMISS_SPIN_TIME (100 * MICROSECOND)
 
@@ -65,20 +63,6 @@ static void *helper_main(void *unused)
 	return unused;
 }
 
-static bool start_one(void)
-{
-	pthread_attr_t attributes;
-	pthread_t thread;
-	int error;
-
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, STACK_BYTES);
-	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-	error = pthread_create(&thread, &attributes, helper_main, NULL);
-	pthread_attr_destroy(&attributes);
-	return !error;
-}
-
 void helpers_start(void)
 {
 	size_t missing;
@@ -88,7 +72,7 @@ void helpers_start(void)
 	missing = helpers.most - helpers.running;
 	helpers.running += missing;
 	pthread_mutex_unlock(&helpers.lock);
-	while (missing && start_one())
+	while (missing && os_start_thread(helper_main))
 		missing--;
 	pthread_mutex_lock(&helpers.lock);
 	helpers.running -= missing;

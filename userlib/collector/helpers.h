@@ -11,7 +11,7 @@
 /* In a forked child too. */
 void helpers_init(void);
 
-/* Starts our own, unless they run. Before a stop, with signals blocked. */
+/* Starts our own, unless they run. Not inside a stop. */
 void helpers_start(void);
 
 /*

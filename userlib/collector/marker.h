@@ -14,13 +14,20 @@
 /* Structs with WITHIN fields are locked by address while those are updated. */
 #define WITHIN_LOCKS 64
 
-/* Marked memory to scan: an object that a mask describes, or part of any. */
+/*
+ * Something to do once the memory at @address has been fetched. @detail is:
+ *
+ *	a block			scan this marked object, found in that block
+ *	bytes | WORK_IS_PART	scan this much of a marked object
+ *	a field | WORK_IS_EDGE	evacuate this object, to which that field points
+ */
 struct work {
-	uintptr_t start;
-	uintptr_t shape; /* the block it was found in, or bytes | WORK_IS_PART */
+	uintptr_t address;
+	uintptr_t detail;
 };
 
 #define WORK_IS_PART 1
+#define WORK_IS_EDGE 2
 
 struct marker {
 	struct trace *trace;
@@ -28,6 +35,8 @@ struct marker {
 	struct work *top;
 	struct span spare[CHUNK_KINDS];
 	size_t bytes_moved;
+	/* Positive while objects tend to lead to many more in their own page. */
+	long cluster_credit;
 	struct work stack[STACK_ENTRIES];
 } ALIGNED(CACHE_LINE);
 
@@ -36,11 +45,12 @@ struct trace {
 	bool taken; /* acquired and released, to hand its memory over */
 
 	struct heap *heap;
-	bool moving, parallel;
+	bool full, moving, parallel;
+	size_t by_page_bytes; /* an array this long refers to every page many times */
 	/* The condemned chunks; and for words that may point just past them. */
 	struct address_filter condemned, condemned_or_next;
-	/* Markers without work. The busy peek at it, relaxed. */
-	size_t hungry;
+	/* A marker wants work. The busy peek at it, relaxed. */
+	bool hungry;
 
 	/* Covers the rest, and stands in for the heap's lock among markers. */
 	pthread_mutex_t lock ALIGNED(CACHE_LINE);
@@ -73,28 +83,36 @@ void work_share(struct marker *marker);
  */
 bool work_find(struct marker *marker, struct pending_pages *pages);
 
+void work_make_pending(struct trace *trace, uintptr_t address);
+
+/*
+ * For a newly marked object. Sequentially consistent, like the mark and the
+ * clearing of the flag: either the page is queued again or its scan sees the mark.
+ */
+static inline void work_queue_page(struct trace *trace,
+				   const struct object *object)
+{
+	if (!__atomic_load_n(&object->block->queued, __ATOMIC_SEQ_CST) &&
+	    !__atomic_test_and_set(&object->block->queued, __ATOMIC_SEQ_CST))
+		work_make_pending(trace, object->start);
+}
+
+/* drain.c */
+
+/* Works until the stack is empty or @budget is spent. Returns what is left. */
+size_t drain_stack(struct marker *marker, size_t budget);
+
 /* scan.c */
 
-/* Scans until the stack is empty or @budget is spent. Returns what is left. */
-size_t scan_stack(struct marker *marker, size_t budget);
+/* Scans the part of one object that lies between two addresses. */
+void scan_part(struct marker *marker, uintptr_t from, uintptr_t to);
 
 void scan_page(struct marker *marker, struct chunk *chunk, size_t page);
-void scan_values(struct marker *marker, word_t *first, word_t *end);
+void scan_roots(struct marker *marker, word_t *first, word_t *end);
 
 /* Queues a newly marked object, if it has pointers. */
 void scan_later(struct marker *marker, const struct block *block,
 		uintptr_t start);
-
-/* evacuate.c */
-
-struct destination {
-	uintptr_t start;
-	bool first_visit;
-};
-
-/* Copies the object if it can, else marks it in place; unless either is done. */
-struct destination evacuate(struct marker *marker, struct block *block,
-			    size_t slot, uintptr_t start);
 
 /* Acquire: a copy, or a forwarding word, is written before its mark is set. */
 static inline bool is_marked(const struct block *block, size_t slot)

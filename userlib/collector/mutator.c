@@ -28,8 +28,8 @@ void mutator_cache(struct mutator *mutator)
 			 __ATOMIC_RELAXED);
 }
 
-/* Leaves only the record, which its thread frees. Needs the arena to itself. */
-static void detach(struct mutator *mutator)
+/* These two need the arena to themselves. */
+static void unlist(struct mutator *mutator)
 {
 	gca_arena *arena = mutator->arena;
 
@@ -37,7 +37,14 @@ static void detach(struct mutator *mutator)
 		mutator->next;
 	if (mutator->next)
 		mutator->next->previous = mutator->previous;
-	allocator_destroy(&mutator->allocator, &arena->heap);
+	arena->heap.bytes_allocated += mutator->allocator.bytes_allocated;
+}
+
+/* Leaves only the record, which its thread frees. */
+static void detach(struct mutator *mutator)
+{
+	unlist(mutator);
+	allocator_destroy(&mutator->allocator);
 	handles_destroy(&mutator->handles);
 }
 
@@ -65,18 +72,12 @@ void mutators_orphan(gca_arena *arena)
 	}
 }
 
+/* The fork may have caught their records half changed, so none is freed. */
 void mutators_drop_others(gca_arena *arena)
 {
-	struct mutator *next;
-
-	for (struct mutator *mutator = arena->mutators; mutator;
-	     mutator = next) {
-		next = mutator->next;
-		if (mutator->thread == &this_thread)
-			continue;
-		/* Its cursors may be half filled. Their slots die as garbage. */
-		detach(mutator);
-		pool_free(mutator, sizeof(*mutator));
+	arena_for_each_mutator(arena, mutator) {
+		if (mutator->thread != &this_thread)
+			unlist(mutator);
 	}
 }
 
@@ -130,11 +131,13 @@ static void leave_all_parked(void *unused)
 	arenas_release();
 }
 
-static void on_thread_exit(void *unused)
+static void on_thread_exit(void *value)
 {
-	(void)unused;
 	if (this_thread.in_blocking_region)
-		thread_end_blocking();
+		thread_end_blocking(NULL);
+	/* Waits a round, for the destructors of keys that the program made later. */
+	if (value == &this_thread && !pthread_setspecific(exit_key, &exit_key))
+		return;
 	thread_park(leave_all_parked, NULL);
 	this_thread.id = 0;
 	thread_count(-1);
@@ -191,6 +194,7 @@ static void join_parked(void *context)
 	if (arena->mutators)
 		arena->mutators->previous = mutator;
 	arena->mutators = mutator;
+	arena->joins++;
 	arena_unlock(arena);
 	arena_end_turn(arena);
 }

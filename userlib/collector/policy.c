@@ -8,8 +8,11 @@
 #define MIN_NURSERY (4 * MIB)
 #define BASE_ROOM (10 * MIB)
 /* Room for each live byte, in sixteenths. Data costs little to mark. */
-#define ROOM_FOR_POINTERS 14
+#define ROOM_FOR_POINTERS 11
 #define ROOM_FOR_DATA 4
+/* It is worth more memory once full collections take this part of the time. */
+#define PRESSED_DIVISOR 8
+#define ROOM_WHEN_PRESSED 18
 
 /* The nursery grows while minor collections take more than this part... */
 #define GROW_ABOVE_DIVISOR 16
@@ -17,17 +20,35 @@
 #define SHRINK_BELOW_DIVISOR 64
 /* About what it takes to filter and scan a dirty page. */
 #define PAGE_SCAN_TIME 500
+/*
+ * Tracking stops once minor collections cost this many times what they save.
+ * Without them the program allocates in cold holes, which matters more the more
+ * of its objects die young.
+ */
+#define LOSS_IF_MOST_SURVIVE 1.5
+#define LOSS_IF_MOST_DIE 6
+/* And only if they take this part of the time, so that noise does not stop it. */
+#define STOP_ABOVE_DIVISOR 4
 /* Each time in a row, tracking is given up for this many times as long. */
 #define UNTRACKED_FACTOR 4
 #define MAX_UNTRACKED_CYCLES 16
 
 /* Pages left dirty for being hot are cleaned once in this many collections. */
 #define THOROUGH_INTERVAL 8
-/* Old garbage is looked for this often, if that takes under 1% of the time. */
+/* Old garbage is looked for this often, if that takes under 2% of the time. */
 #define FULL_INTERVAL (5 * SECOND)
-#define FULL_INTERVAL_FACTOR 100
+#define FULL_INTERVAL_FACTOR 50
+/* An idle program has more time to spare. */
+#define IDLE_INTERVAL_FACTOR 10
 /* Free pages beyond the heap's needs are released over about this time. */
 #define RETENTION_TIME (2 * SECOND)
+
+/*
+ * A full collection is futile if it takes most of the time, and less than this
+ * part of the heap was allocated since the last. So many in a row are a failure.
+ */
+#define FUTILE_DIVISOR 32
+#define MAX_FUTILE_COLLECTIONS 8
 
 /* A thread takes at most this many pages at a time, and this part of a budget. */
 #define MAX_RUN_PAGES 32
@@ -88,7 +109,9 @@ static void set_nursery(struct policy *policy, size_t bytes)
 
 static void size_heap(struct policy *policy, struct heap *heap)
 {
-	size_t room = (heap->old_bytes[CHUNK_POINTERS] * ROOM_FOR_POINTERS +
+	size_t room = (heap->old_bytes[CHUNK_POINTERS] *
+			       (policy->pressed ? ROOM_WHEN_PRESSED :
+						  ROOM_FOR_POINTERS) +
 		       heap->old_bytes[CHUNK_DATA] * ROOM_FOR_DATA) /
 		      16;
 
@@ -125,6 +148,32 @@ bool policy_wants_full(const struct policy *policy, size_t bytes)
 	       os_now() - policy->full_ended > interval;
 }
 
+bool policy_gives_up(struct policy *policy)
+{
+	if (policy->futile_collections < MAX_FUTILE_COLLECTIONS)
+		return false;
+	policy->futile_collections = 0;
+	return true;
+}
+
+size_t policy_pages_to_keep(const struct policy *policy,
+			    const struct heap *heap)
+{
+	uint64_t now = os_now();
+
+	if (now - policy->resumed > RETENTION_TIME)
+		return 0;
+	return now - policy->full_ended > RETENTION_TIME ? heap->crowded_pages :
+							   SIZE_MAX;
+}
+
+bool policy_is_idle(const struct policy *policy)
+{
+	return os_now() - policy->resumed >
+	       max_size(RETENTION_TIME,
+			IDLE_INTERVAL_FACTOR * policy->full_time);
+}
+
 bool policy_wants_thorough(const struct policy *policy)
 {
 	return policy->minors % THOROUGH_INTERVAL == THOROUGH_INTERVAL - 1;
@@ -144,26 +193,52 @@ static void retain_pages(const struct policy *policy, struct heap *heap,
 			(RETENTION_TIME / MILLISECOND);
 }
 
+/* A tracked heap needs its room as free pages; any other can use holes. */
+static bool is_fragmented(struct policy *policy, const struct heap *heap,
+			  const struct cycle *cycle)
+{
+	size_t holes;
+
+	if (cycle->evacuation != EVACUATE_NONE ||
+	    heap_hole_bytes(heap) < policy->stubborn_hole_bytes)
+		policy->stubborn_hole_bytes = heap_hole_bytes(heap);
+	holes = heap_hole_bytes(heap) - policy->stubborn_hole_bytes;
+	return holes > policy->room + policy->room / 4 ||
+	       (heap->tracking && holes > policy->nursery &&
+		pages_below_target(policy, heap) * PAGE_BYTES <
+			policy->nursery / 2);
+}
+
 static void after_full(struct policy *policy, struct heap *heap,
 		       const struct cycle *cycle, uint64_t now)
 {
 	size_t added =
 		excess(cycle->old_bytes, policy->live) + cycle->young_bytes;
 
+	if (cycle->evacuation == EVACUATE_NONE && !cycle->asked_by_program) {
+		bool futile = policy->allocated <
+				      heap_old_bytes(heap) / FUTILE_DIVISOR &&
+			      now - cycle->started >
+				      (now - policy->full_ended) / 2;
+
+		policy->futile_collections =
+			futile ? policy->futile_collections + 1 : 0;
+	}
+	policy->allocated = 0;
 	policy->growing = excess(heap_old_bytes(heap), policy->live) >
 			  added / 2;
+	/* A heap that grows may be at a passing peak, which is no measure. */
+	policy->pressed = !policy->growing && !cycle->requested &&
+			  now - cycle->started >
+				  (now - policy->full_ended) / PRESSED_DIVISOR /
+					  (policy->pressed ? 2 : 1);
 	size_heap(policy, heap);
 	retain_pages(policy, heap, cycle, now);
 	policy->full_time = now - cycle->started;
 	policy->full_ended = now;
 	policy->minors = 0;
 
-	/* A tracked heap needs its room as free pages; any other can use holes. */
-	policy->fragmented =
-		heap->sparse_hole_bytes > policy->room + policy->room / 4 ||
-		(heap->tracking && heap->sparse_hole_bytes > policy->nursery &&
-		 pages_below_target(policy, heap) * PAGE_BYTES <
-			 policy->nursery / 2);
+	policy->fragmented = is_fragmented(policy, heap, cycle);
 
 	if (heap->tracking) {
 		policy->next_untracked_cycles = 1;
@@ -212,10 +287,12 @@ static void after_minor(struct policy *policy, struct heap *heap,
 	    (all_survive && !policy->growing))
 		can_grow = false;
 	set_nursery(policy, policy->nursery * (cost > running / 2 ? 4 : 2));
-	/* Without minor collections the program also allocates in cold holes. */
+
 	if (!can_grow && policy->full_time &&
-	    (double)cost >
-		    saved * (promoted > cycle->young_bytes / 2 ? 1.5 : 6))
+	    cost > running / STOP_ABOVE_DIVISOR &&
+	    (double)cost > saved * (promoted > cycle->young_bytes / 2 ?
+					    LOSS_IF_MOST_SURVIVE :
+					    LOSS_IF_MOST_DIE))
 		stop_tracking(policy, heap);
 }
 
@@ -223,6 +300,7 @@ void policy_update(struct policy *policy, struct heap *heap,
 		   const struct cycle *cycle)
 {
 	policy->minors++;
+	policy->allocated += cycle->young_bytes;
 	if (cycle->full)
 		after_full(policy, heap, cycle, os_now());
 	else if (cycle->requested)

@@ -9,9 +9,11 @@
 struct cycle {
 	bool full;
 	enum evacuation evacuation;
+	bool meshing; /* of the sparse pages that are left */
 	bool thorough; /* cleans every dirty page */
 	bool release_all;
 	bool requested; /* by the program, or for want of memory */
+	bool asked_by_program;
 
 	uint64_t started;
 	size_t young_bytes, old_bytes;
@@ -28,11 +30,15 @@ struct policy {
 	size_t nursery;
 	bool full_is_due;
 	bool fragmented;
+	bool pressed; /* full collections take much of the time */
 	bool growing; /* most of what the last cycle promoted is live */
 
 	unsigned int untracked_cycles; /* still to go */
 	unsigned int next_untracked_cycles;
 	uint64_t minors;
+	size_t allocated; /* since the last full collection */
+	size_t stubborn_hole_bytes; /* that evacuation has failed to close */
+	unsigned int futile_collections;
 
 	uint64_t resumed; /* when the last collection ended */
 	uint64_t full_ended, full_time;
@@ -45,6 +51,16 @@ void policy_init(struct policy *policy, struct heap *heap);
 bool policy_wants_full(const struct policy *policy, size_t bytes);
 
 bool policy_wants_thorough(const struct policy *policy);
+
+/* Whether an allocation should fail rather than collect yet again. */
+bool policy_gives_up(struct policy *policy);
+
+/* Between collections: the resident pages that are still worth having. */
+size_t policy_pages_to_keep(const struct policy *policy,
+			    const struct heap *heap);
+
+/* Whether the last collection is long enough ago for one that nobody needs. */
+bool policy_is_idle(const struct policy *policy);
 
 /* After the sweep: sets the heap's budgets, and whether it tracks writes. */
 void policy_update(struct policy *policy, struct heap *heap,

@@ -5,7 +5,11 @@
 
 #include "base/pool.h"
 #include "base/report.h"
+#include "base/tools.h"
 #include "collector/mutator.h"
+
+/* How far a program may fill a root ahead of its live length. */
+#define SLOTS_IN_FLIGHT 512
 
 int roots_add(gca_arena *arena, struct root root)
 {
@@ -66,9 +70,31 @@ void roots_visit_slots(gca_arena *arena,
 	}
 }
 
-static void pin_extent(void *trace, struct extent extent)
+static void pin_words(void *trace, struct extent extent)
 {
 	trace_pin_words(trace, extent);
+}
+
+static void pin_extent(void *trace, struct extent extent)
+{
+	tools_visit_unchecked(extent, pin_words, trace);
+}
+
+static void pin_stack(const struct thread *thread, struct trace *trace,
+		      struct extent stack)
+{
+	pin_extent(trace, stack);
+	tools_visit_fake_frames(thread->fake_stack, stack, pin_words, trace);
+}
+
+static bool is_on_own_stack(const struct thread *thread)
+{
+	uintptr_t pointer = thread->stop.stack_pointer;
+
+	if (extent_holds(thread->stack, pointer))
+		return true;
+	return thread->stack_grows && pointer < thread->stack.start &&
+	       os_is_mapped(pointer, thread->stack.end);
 }
 
 static void pin_thread(const struct thread *thread, struct trace *trace)
@@ -77,16 +103,18 @@ static void pin_thread(const struct thread *thread, struct trace *trace)
 	struct extent used = { stop->stack_pointer, thread->stack.end };
 
 	if (stop->signal_stack_end) {
-		pin_extent(trace, (struct extent){ used.start,
-						   stop->signal_stack_end });
+		pin_stack(thread, trace,
+			  (struct extent){ used.start,
+					   stop->signal_stack_end });
 		/* Only the signal's frame knows where the thread left its own. */
-		used.start =
-			os_mapped_from(thread->stack.start, thread->stack.end);
-	} else if (!extent_holds(thread->stack, used.start)) {
+		used.start = os_mapped_from(
+			thread->stack_grows ? 0 : thread->stack.start,
+			thread->stack.end);
+	} else if (!is_on_own_stack(thread)) {
 		fatal("thread %d runs on a stack that automatic roots do not know",
 		      thread->id);
 	}
-	pin_extent(trace, used);
+	pin_stack(thread, trace, used);
 	image_visit_thread_locals(thread->handle, thread->stack, pin_extent,
 				  trace);
 }
@@ -96,11 +124,12 @@ static void pin_past_live_lengths(gca_arena *arena, struct trace *trace)
 {
 	map_for_each(&arena->roots, entry) {
 		const struct root *root = (const struct root *)entry->value;
+		size_t live = live_slots(root);
+		size_t end = min_size(live + SLOTS_IN_FLIGHT, root->capacity);
 
 		pin_extent(trace,
-			   (struct extent){
-				   (uintptr_t)(root->slots + live_slots(root)),
-				   (uintptr_t)(root->slots + root->capacity) });
+			   (struct extent){ (uintptr_t)&root->slots[live],
+					    (uintptr_t)&root->slots[end] });
 	}
 }
 

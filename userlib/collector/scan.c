@@ -1,147 +1,33 @@
 // SPDX-License-Identifier: MIT
-/*
- * The marking loop. It tolerates any word in a pointer field: one that hits a
- * free slot may mark it, but the sweep keeps only allocated slots.
- */
-#include "collector/marker.h"
+/* Scanning by layout: parts of objects, pending pages, and root slots. */
+#include "collector/reach.h"
 
-/* Objects wait in a queue this long while their memory is fetched. */
-#define PREFETCH_DEPTH 16
 /* In an array, the marks of the element this far on are fetched. */
-#define LOOK_AHEAD 12
-/* Long objects are split to this, so that markers can share them. */
-#define SLICE_BYTES (2 * KIB)
-/* A marker looks for hungry ones once in this many objects. */
-#define SHARE_INTERVAL 64
+#define LOOK_AHEAD 16
 
-/* Copies that stay in registers. */
-struct scan {
-	struct marker *marker;
-	const struct heap *heap;
-	struct encoding encoding;
-	struct work *top;
-	bool parallel;
-};
-
-ALWAYS_INLINE struct scan scan_open(struct marker *marker, bool parallel)
-{
-	const struct heap *heap = marker->trace->heap;
-
-	return (struct scan){ marker, heap, heap->encoding, marker->top,
-			      parallel };
-}
-
-ALWAYS_INLINE void scan_close(const struct scan *scan)
-{
-	scan->marker->top = scan->top;
-}
-
-ALWAYS_INLINE void share(struct scan *scan)
-{
-	scan_close(scan);
-	work_share(scan->marker);
-	scan->top = scan->marker->top;
-}
-
-ALWAYS_INLINE void push(struct scan *scan, uintptr_t start, uint64_t shape)
-{
-	*scan->top++ = (struct work){ start, shape };
-	if (unlikely(scan->top == scan->marker->stack + STACK_ENTRIES))
-		share(scan);
-}
-
-ALWAYS_INLINE void push_object(struct scan *scan, const struct block *block,
-			       uintptr_t start)
-{
-	const struct space *space = block->space;
-
-	if (space->value_mask)
-		push(scan, start, (uintptr_t)block);
-	else if (space->kind == CHUNK_POINTERS)
-		push(scan, start, block_object_size(block) | WORK_IS_PART);
-}
-
-/* Returns whether this call set the mark. Relaxed: it publishes nothing. */
-ALWAYS_INLINE bool try_mark(const struct scan *scan, struct block *block,
-			    size_t slot)
-{
-	uint64_t *word = &block->marked[slot / 64];
-	uint64_t bit = bit_in_word(slot);
-	uint64_t marks = __atomic_load_n(word, __ATOMIC_RELAXED);
-
-	if (marks & bit)
-		return false;
-	if (scan->parallel)
-		return !(__atomic_fetch_or(word, bit, __ATOMIC_RELAXED) & bit);
-	*word = marks | bit;
-	return true;
-}
-
-/* Keeps the object at @address alive, and returns how far it has moved. */
-ALWAYS_INLINE uintptr_t reach(struct scan *scan, uintptr_t address)
-{
-	struct block *block = page_of(scan->heap, address);
-	uintptr_t start = align_down(address, PAGE_BYTES);
-	struct destination to;
-	size_t slot;
-
-	if (unlikely(!block))
-		return 0;
-	if (unlikely(block->back)) {
-		start -= block->back * PAGE_BYTES;
-		block -= block->back;
-	}
-	if (block->action == ACTION_NONE)
-		return 0;
-	slot = block_slot_at(block, address - start);
-	if (unlikely(slot >= block->slot_count))
-		return 0;
-	start += slot * block->slot_size;
-	if (unlikely(block_is_large(block)))
-		start = block_start(block);
-
-	if (block->action != ACTION_EVACUATE) {
-		if (try_mark(scan, block, slot))
-			push_object(scan, block, start);
-		return 0;
-	}
-	if (is_marked(block, slot))
-		return forwarded(block, slot, start) - start;
-	to = evacuate(scan->marker, block, slot, start);
-	if (to.first_visit)
-		push_object(scan, block, to.start);
-	return to.start - start;
-}
-
-/* Relaxed: markers that meet at a field read and write the same values. */
-ALWAYS_INLINE uintptr_t load(const word_t *field)
-{
-	return __atomic_load_n(field, __ATOMIC_RELAXED);
-}
-
-ALWAYS_INLINE void adjust(word_t *field, uintptr_t word, uintptr_t distance)
-{
-	if (distance)
-		__atomic_store_n(field, word + distance, __ATOMIC_RELAXED);
-}
-
-ALWAYS_INLINE void visit_value(struct scan *scan, word_t *field)
-{
-	uintptr_t word = load(field);
-
-	if (encoding_is_pointer(&scan->encoding, word))
-		adjust(field, word, reach(scan, word & ADDRESS_MASK));
-}
-
-/* As reach(), for a word of any kind of field. Not for the hot paths. */
-static NOINLINE uintptr_t reach_word(struct marker *marker,
-				     enum gca_field_kind kind, uintptr_t word)
+/* Keeps alive what @word refers to, and returns how far that has moved. */
+static uintptr_t reach_now(struct marker *marker, enum gca_field_kind kind,
+			   uintptr_t word)
 {
 	struct scan scan = scan_open(marker, marker->trace->parallel);
 	uintptr_t address, distance = 0;
+	struct object object;
 
-	if (field_address(&scan.encoding, kind, word, &address))
-		distance = reach(&scan, address);
+	if (!field_address(&scan.encoding, kind, word, &address) ||
+	    !find_condemned(&scan, address, &object))
+		return 0;
+	if (object.block->action == ACTION_EVACUATE) {
+		struct destination to;
+
+		spin_lock(&object.block->locked);
+		to = evacuate(marker, object.block, object.slot, object.start);
+		spin_unlock(&object.block->locked);
+		if (to.first_visit)
+			push_object(&scan, object.block, to.start);
+		distance = to.start - object.start;
+	} else if (try_mark(&scan, &object)) {
+		push_object(&scan, object.block, object.start);
+	}
 	scan_close(&scan);
 	return distance;
 }
@@ -151,7 +37,7 @@ static void visit_word(struct marker *marker, enum gca_field_kind kind,
 {
 	uintptr_t word = load(field);
 
-	adjust(field, word, reach_word(marker, kind, word));
+	adjust(field, word, reach_now(marker, kind, word));
 }
 
 /* The bases are updated last and under the lock, so no distance counts twice. */
@@ -166,8 +52,8 @@ static void visit_within(struct marker *marker, const struct record *record,
 	for (const struct field *field = record->fields; field < end; field++) {
 		word_t *words = (word_t *)(at + field->offset);
 		uintptr_t distance =
-			reach_word(marker, field->base_kind,
-				   load((word_t *)(at + field->base)));
+			reach_now(marker, field->base_kind,
+				  load((word_t *)(at + field->base)));
 
 		for (size_t i = 0; i < field->words; i++)
 			adjust(&words[i], words[i], words[i] ? distance : 0);
@@ -178,16 +64,26 @@ static void visit_within(struct marker *marker, const struct record *record,
 	spin_unlock(lock);
 }
 
-void scan_values(struct marker *marker, word_t *first, word_t *end)
+void scan_roots(struct marker *marker, word_t *first, word_t *end)
+{
+	for (; first < end; first++)
+		visit_word(marker, GCA_FIELD_VALUE, first);
+}
+
+static void scan_values(struct marker *marker, word_t *first, const word_t *end,
+			bool by_page)
 {
 	struct scan scan = scan_open(marker, marker->trace->parallel);
 
+	scan.by_page = by_page;
+
 	for (; first < end; first++) {
-		if (end - first > LOOK_AHEAD)
-			__builtin_prefetch(page_of(scan.heap,
-						   load(first + LOOK_AHEAD) &
-							   ADDRESS_MASK),
-					   1);
+		uintptr_t ahead =
+			end - first > LOOK_AHEAD ? load(first + LOOK_AHEAD) : 0;
+
+		if (ahead)
+			cpu_prefetch_exclusive(
+				page_of(scan.heap, ahead & ADDRESS_MASK));
 		visit_value(&scan, first);
 	}
 	scan_close(&scan);
@@ -198,7 +94,7 @@ static void visit_field(void *marker, const struct record *record,
 			word_t *end)
 {
 	if (field->kind == GCA_FIELD_VALUE) {
-		scan_values(marker, first, end);
+		scan_values(marker, first, end, false);
 	} else if (field->kind == GCA_FIELD_WITHIN) {
 		visit_within(marker, record, at);
 	} else {
@@ -207,161 +103,21 @@ static void visit_field(void *marker, const struct record *record,
 	}
 }
 
-/* Scans the part of one object that lies between two addresses. */
-static NOINLINE void scan_part(struct marker *marker, uintptr_t from,
-			       uintptr_t to)
+void scan_part(struct marker *marker, uintptr_t from, uintptr_t to)
 {
 	struct object object;
+	size_t size;
 
-	if (slot_find(marker->trace->heap, from, &object))
-		layout_walk(object.block->space->layout, object.start,
-			    block_object_size(object.block), from, to,
-			    visit_field, marker);
-}
-
-/*
- * Returns @start. Most pointers are to a start, so a branch that says so lets
- * the CPU follow them without waiting for the division that finds it.
- */
-ALWAYS_INLINE uintptr_t slot_start(uintptr_t address, uintptr_t start)
-{
-	uintptr_t guess = align_down(address, WORD_BYTES);
-	bool wrong = guess != start;
-
-	__asm__("" : "+r"(guess));
-	if (unlikely(wrong)) {
-		__asm__ volatile("");
-		return start;
-	}
-	return guess;
-}
-
-/* Markers may both scan an object of one page, but must not lose marks. */
-ALWAYS_INLINE void publish_marks(struct block *block, const uint64_t *marks)
-{
-	for (size_t word = 0; word < SLOT_SET_WORDS; word++) {
-		if (marks[word])
-			__atomic_fetch_or(&block->marked[word], marks[word],
-					  __ATOMIC_RELAXED);
-	}
-}
-
-/*
- * Scans an object and all that it leads to within its page, which is most of a
- * structure that was built in one go. That takes no look-up, no wait for memory
- * and no atomic for each object. Returns how many there were.
- */
-ALWAYS_INLINE size_t scan_cluster(struct scan *scan, struct block *block,
-				  uintptr_t object)
-{
-	const uint64_t mask = block->space->value_mask;
-	const uintptr_t page = align_down(object, PAGE_BYTES);
-	const size_t span = block->action == ACTION_EVACUATE ?
-				    0 :
-				    block->space->cluster_bytes;
-	uint64_t own_marks[SLOT_SET_WORDS] = { 0 };
-	uint64_t *marks = scan->parallel ? own_marks : block->marked;
-	uintptr_t found[MAX_SLOTS], newest = 0;
-	size_t depth = 0, count = 1;
-
-	for (;; count++) {
-		for (uint64_t rest = mask; rest;) {
-			word_t *field = (word_t *)object + pop_lowest(&rest);
-			uintptr_t word = load(field);
-			uintptr_t address = word & ADDRESS_MASK;
-			uint64_t seen;
-			size_t slot;
-
-			if (!encoding_is_pointer(&scan->encoding, word))
-				continue;
-			if (address - page >= span) {
-				adjust(field, word, reach(scan, address));
-				continue;
-			}
-			slot = block_slot_at(block, address - page);
-			seen = marks[slot / 64];
-			if (scan->parallel)
-				seen |= __atomic_load_n(
-					&block->marked[slot / 64],
-					__ATOMIC_RELAXED);
-			if (seen & bit_in_word(slot))
-				continue;
-			bitmap_set(marks, slot);
-			found[depth++] = newest;
-			newest = slot_start(address,
-					    page + slot * block->slot_size);
-		}
-		if (!depth)
-			break;
-		object = newest;
-		newest = found[--depth];
-	}
-	if (scan->parallel && count > 1)
-		publish_marks(block, own_marks);
-	return count;
-}
-
-/* Returns how much of the budget that was worth. */
-ALWAYS_INLINE size_t scan_work(struct scan *scan, struct work work)
-{
-	size_t rest = work.shape - WORK_IS_PART;
-
-	if (likely(!(work.shape & WORK_IS_PART)))
-		return scan_cluster(scan, (struct block *)work.shape,
-				    work.start);
-	while (rest > SLICE_BYTES) {
-		size_t half = align_up(rest / 2, SLICE_BYTES);
-
-		push(scan, work.start + half, (rest - half) | WORK_IS_PART);
-		rest = half;
-	}
-	scan_close(scan);
-	scan_part(scan->marker, work.start, work.start + rest);
-	scan->top = scan->marker->top;
-	return SHARE_INTERVAL * divide_up(rest, SLICE_BYTES / 2);
-}
-
-ALWAYS_INLINE size_t drain(struct marker *marker, size_t budget, bool parallel)
-{
-	struct scan scan = scan_open(marker, parallel);
-	/* Apart, or the compiler copies both at once and stalls on their stores. */
-	uintptr_t starts[PREFETCH_DEPTH], shapes[PREFETCH_DEPTH];
-	size_t head = 0, tail = 0, done = 0, next_look = 0;
-
-	for (;;) {
-		while (tail - head < PREFETCH_DEPTH &&
-		       scan.top != marker->stack) {
-			scan.top--;
-			__builtin_prefetch((const void *)scan.top->start);
-			starts[tail % PREFETCH_DEPTH] = scan.top->start;
-			shapes[tail++ % PREFETCH_DEPTH] = scan.top->shape;
-		}
-		if (head == tail)
-			break;
-		done += scan_work(
-			&scan, (struct work){ starts[head % PREFETCH_DEPTH],
-					      shapes[head % PREFETCH_DEPTH] });
-		head++;
-		if (likely(done < next_look))
-			continue;
-		if (done >= budget)
-			break;
-		next_look = done + SHARE_INTERVAL;
-		if (parallel && scan.top - marker->stack > 1 &&
-		    __atomic_load_n(&marker->trace->hungry, __ATOMIC_RELAXED))
-			share(&scan);
-	}
-	for (; head != tail; head++)
-		push(&scan, starts[head % PREFETCH_DEPTH],
-		     shapes[head % PREFETCH_DEPTH]);
-	scan_close(&scan);
-	return excess(budget, done);
-}
-
-size_t scan_stack(struct marker *marker, size_t budget)
-{
-	return marker->trace->parallel ? drain(marker, budget, true) :
-					 drain(marker, budget, false);
+	if (!slot_find(marker->trace->heap, from, &object))
+		return;
+	size = block_object_size(object.block);
+	/* A table's objects, taken in its order, would each miss the cache. */
+	if (object.block->space->all_values)
+		scan_values(marker, (word_t *)from, (word_t *)to,
+			    size >= marker->trace->by_page_bytes);
+	else
+		layout_walk(object.block->space->layout, object.start, size,
+			    from, to, visit_field, marker);
 }
 
 void scan_later(struct marker *marker, const struct block *block,
@@ -402,19 +158,48 @@ static void scan_candidates(struct marker *marker, const struct block *block,
 		candidates &= ~low_bits((size_t)(end - words));
 		scan_close(&scan);
 		scan_part(marker, (uintptr_t)word, (uintptr_t)end);
-		scan.top = marker->top;
+		scan_reopen(&scan);
+	}
+	scan_close(&scan);
+}
+
+/* For a one-page block that a mask describes, when no filter would help. */
+static void scan_marked(struct marker *marker, struct block *block)
+{
+	struct scan scan = scan_open(marker, marker->trace->parallel);
+	uintptr_t base = block_start(block);
+
+	__atomic_clear(&block->queued, __ATOMIC_SEQ_CST);
+	prefetch_page(base);
+	for (size_t word = 0; word < SLOT_SET_WORDS; word++) {
+		for (uint64_t marks = __atomic_load_n(&block->marked[word],
+						      __ATOMIC_SEQ_CST);
+		     marks;) {
+			word_t *object =
+				(word_t *)(base +
+					   (word * 64 + pop_lowest(&marks)) *
+						   block->slot_size);
+
+			for (uint64_t rest = block->space->value_mask; rest;)
+				visit_value(&scan, object + pop_lowest(&rest));
+		}
 	}
 	scan_close(&scan);
 }
 
 void scan_page(struct marker *marker, struct chunk *chunk, size_t page)
 {
-	const struct block *block = chunk_block_at(chunk, page);
+	struct block *block = chunk_block_at(chunk, page);
 	word_t *words = (word_t *)chunk_page_address(chunk, page);
 	const struct address_filter *filter = &marker->trace->condemned;
 
 	if (!block->space)
 		return;
+	if (marker->trace->full && block->action != ACTION_EVACUATE &&
+	    block->space->value_mask && block->space->cluster_bytes) {
+		scan_marked(marker, block);
+		return;
+	}
 	/* An END or WITHIN field may point just past its object. */
 	if (block->space->layout->irregular)
 		filter = &marker->trace->condemned_or_next;

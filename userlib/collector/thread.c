@@ -2,17 +2,26 @@
 #include "collector/thread.h"
 
 #include <errno.h>
-#include <sys/syscall.h>
+#include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "base/cpu.h"
 #include "base/os.h"
+#include "base/tools.h"
 #include "collector/helpers.h"
 
 /* Longer than most minor collections, and than it takes to wake a thread. */
 #define SPIN_TIME (150 * MICROSECOND)
 /* How often a thread that is found copying runs on, before objects stay put. */
 #define MAX_REFUSALS 4
+
+/* Unlike the macros, these run on longjmp() too, and need no unwinder linked. */
+/* NOLINTBEGIN(bugprone-reserved-identifier): glibc exports but does not declare them */
+void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer,
+			   void (*routine)(void *), void *argument);
+void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 __thread struct thread this_thread;
 __thread struct gca_cursor_cache gca_cursor_cache;
@@ -29,6 +38,11 @@ void thread_init(void)
 void thread_count(int change)
 {
 	__atomic_add_fetch(&threads, change, __ATOMIC_RELAXED);
+}
+
+bool thread_any(void)
+{
+	return __atomic_load_n(&threads, __ATOMIC_RELAXED);
 }
 
 uint64_t thread_spin_time(void)
@@ -48,10 +62,10 @@ void thread_after_fork(void)
 
 static bool is_sorting(uintptr_t stack_pointer)
 {
-	const uintptr_t *mark = this_thread.sort_mark;
+	const struct sort_mark *mark = this_thread.sort_mark;
 
 	return (uintptr_t)mark > stack_pointer &&
-	       *mark == sort_mark_value((uintptr_t)mark);
+	       mark->seal == ~(uintptr_t)mark;
 }
 
 static void publish_stop(const void *registers, enum hazard hazard,
@@ -119,6 +133,18 @@ static enum hazard hazard_at(const ucontext_t *context)
 	return HAZARD_STORES;
 }
 
+/* A thread that refuses is asked again in a moment. */
+static bool refuses(enum hazard hazard)
+{
+	if (hazard != HAZARD_COPY)
+		return false;
+	/* While qsort() copies back from its scratch, some pointers are nowhere else. */
+	if (is_sorting((uintptr_t)__builtin_frame_address(0)) &&
+	    !this_thread.sort_mark->comparing)
+		return true;
+	return this_thread.refusals++ < MAX_REFUSALS;
+}
+
 static void on_stop_signal(int number, siginfo_t *info, void *context)
 {
 	int saved_errno = errno;
@@ -130,13 +156,7 @@ static void on_stop_signal(int number, siginfo_t *info, void *context)
 		this_thread.suspension_due = true;
 		return;
 	}
-	/*
-	 * While qsort() copies back from its scratch, some pointers are nowhere
-	 * else, so that must end first. It is asked again, as after any refusal.
-	 */
-	if (suspension_wanted() &&
-	    (hazard != HAZARD_COPY || (!is_sorting((uintptr_t)&hazard) &&
-				       this_thread.refusals++ >= MAX_REFUSALS)))
+	if (suspension_wanted() && !refuses(hazard))
 		suspend(hazard);
 	watch_clear(&this_thread.state, THREAD_SIGNALLED);
 	errno = saved_errno;
@@ -179,7 +199,8 @@ static void install_handler(void)
 	struct sigaction action = { .sa_sigaction = on_stop_signal,
 				    .sa_flags = SA_SIGINFO | SA_RESTART };
 
-	sigfillset(&action.sa_mask);
+	/* sigfillset() leaves out glibc's own, and cancellation must wait too. */
+	memset(&action.sa_mask, UINT8_MAX, sizeof(action.sa_mask));
 	for (int number = SIGRTMAX - 1; number >= SIGRTMIN; number--) {
 		struct sigaction present;
 
@@ -193,18 +214,29 @@ static void install_handler(void)
 	}
 }
 
-static int find_stack(struct extent *stack)
+static int find_stack(struct thread *thread)
 {
+	uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+	/* The kernel puts these bytes above the first thread's frames. */
+	uintptr_t top = getauxval(AT_RANDOM);
 	pthread_attr_t attributes;
-	int error = pthread_getattr_np(pthread_self(), &attributes);
 	void *start;
 	size_t size;
+	int error;
 
+	/* For that thread glibc would need /proc, and a free descriptor. */
+	if (gettid() == getpid() && here < top && os_is_mapped(here, top)) {
+		thread->stack = (struct extent){ here, top };
+		thread->stack_grows = true;
+		return 0;
+	}
+	error = pthread_getattr_np(pthread_self(), &attributes);
 	if (error)
 		return error;
 	pthread_attr_getstack(&attributes, &start, &size);
 	pthread_attr_destroy(&attributes);
-	*stack = (struct extent){ (uintptr_t)start, (uintptr_t)start + size };
+	thread->stack =
+		(struct extent){ (uintptr_t)start, (uintptr_t)start + size };
 	return 0;
 }
 
@@ -219,7 +251,8 @@ int thread_allow_suspension(void)
 	sigemptyset(&ours);
 	sigaddset(&ours, stop_signal);
 	pthread_sigmask(SIG_UNBLOCK, &ours, NULL);
-	return this_thread.stack.end ? 0 : find_stack(&this_thread.stack);
+	this_thread.fake_stack = tools_fake_stack();
+	return this_thread.stack.end ? 0 : find_stack(&this_thread);
 }
 
 /* A handler of the program's must not run while objects move under it. */
@@ -262,9 +295,11 @@ void thread_admit_signals(void)
 	block_signals(NULL);
 }
 
-void thread_end_blocking(void)
+void thread_end_blocking(void *unused)
 {
 	int saved_errno = errno;
+
+	(void)unused;
 
 	resume(THREAD_PARKED, THREAD_ALL_WANTS);
 	this_thread.in_blocking_region = false;
@@ -277,6 +312,7 @@ NOINLINE void *thread_block(void *(*call)(void *), void *argument)
 		struct cpu_registers registers;
 		void *argument;
 	} roots = { .argument = argument };
+	struct _pthread_cleanup_buffer cleanup;
 	void *result;
 	uint32_t seen;
 
@@ -284,6 +320,8 @@ NOINLINE void *thread_block(void *(*call)(void *), void *argument)
 		return call(argument);
 	cpu_save_registers(&roots.registers);
 	this_thread.in_blocking_region = true;
+	__atomic_store_n(&this_thread.blocking_regions,
+			 this_thread.blocking_regions + 1, __ATOMIC_RELAXED);
 	/* Relaxed: only gca_arena_destroy() writes it too, and the same value. */
 	__atomic_store_n(&gca_cursor_cache.arena, NULL, __ATOMIC_RELAXED);
 	critical_enter();
@@ -293,7 +331,8 @@ NOINLINE void *thread_block(void *(*call)(void *), void *argument)
 	while ((seen = watch_read(&this_thread.state)) & THREAD_SIGNALLED &&
 	       seen & THREAD_AUTO_WANTS)
 		watch_wait(&this_thread.state, seen, 0, 0);
+	_pthread_cleanup_push(&cleanup, thread_end_blocking, NULL);
 	result = call(argument);
-	thread_end_blocking();
+	_pthread_cleanup_pop(&cleanup, true);
 	return result;
 }

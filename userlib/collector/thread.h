@@ -43,31 +43,35 @@ struct stop_point {
 	enum hazard hazard;
 };
 
+/* In the frame of a running qsort(). */
+struct sort_mark {
+	/* Its address inverted, so that one that longjmp has left is recognised. */
+	uintptr_t seal;
+	bool comparing;
+};
+
 struct thread {
 	struct watch state;
 	unsigned int critical_depth;
 	bool suspension_due;
 	bool in_blocking_region;
 	unsigned int refusals;
+	uint64_t blocking_regions; /* entered so far; others read it, relaxed */
 	struct stop_point stop;
-	const uintptr_t *sort_mark; /* in the frame of a running qsort */
+	const struct sort_mark *sort_mark;
 	const sigset_t *program_mask; /* while the library blocks signals */
 
 	pid_t id;
 	pthread_t handle;
 	struct extent stack; /* empty until it joins an automatic arena */
+	bool stack_grows; /* below that, as far as it is mapped */
+	void *fake_stack;
 	struct gca_cursor_cache *cache;
 	struct mutator *cached; /* whose cursors those are */
 	struct map mutators; /* by arena */
 };
 
 extern __thread struct thread this_thread __attribute__((visibility("hidden")));
-
-/* A sort's mark holds this, so that one that longjmp left is recognised. */
-static inline uintptr_t sort_mark_value(uintptr_t address)
-{
-	return ~address;
-}
 
 /* Makes the caller ready for suspension. Returns 0 or an errno. */
 int thread_allow_suspension(void);
@@ -99,8 +103,8 @@ void thread_park(void (*call)(void *), void *context);
 /* Runs the program's @call parked. */
 void *thread_block(void *(*call)(void *), void *argument);
 
-/* For a thread that exits inside a blocking region. */
-void thread_end_blocking(void);
+/* For a thread that an exception has taken out of a blocking region. */
+void thread_end_blocking(void *unused);
 
 /* Lets the program's pending signals in, during a wait that has grown long. */
 void thread_admit_signals(void);
@@ -114,8 +118,9 @@ static inline void thread_poll(void)
 /* For a parked thread: whether a stop wants it, now or within a moment. */
 bool thread_awaits_stop(void);
 
-/* Counts threads in and out of the library, for the next. */
+/* Counts threads in and out of the library. */
 void thread_count(int change);
+bool thread_any(void);
 
 /* How long to wait busily for another thread: not at all if CPUs are short. */
 uint64_t thread_spin_time(void);

@@ -10,6 +10,8 @@
 #define SOLO_BUDGET 8192
 /* Scanning a dirty page takes about as long as scanning these. */
 #define OBJECTS_PER_PAGE 64
+/* Objects are scanned page by page if one array has this many words a page. */
+#define BY_PAGE_WORDS 16
 #define NO_MEMORY_PAUSE MILLISECOND
 
 /* Traces are never freed. Pushed with release, read with acquire. */
@@ -60,16 +62,20 @@ static void marker_begin(struct trace *trace, size_t number)
 	marker->top = marker->stack;
 	memset(marker->spare, 0, sizeof(marker->spare));
 	marker->bytes_moved = 0;
+	marker->cluster_credit = 0;
 }
 
 void trace_begin(struct trace *trace, struct heap *heap, bool full, bool moving)
 {
 	trace->heap = heap;
+	trace->full = full;
 	trace->moving = moving;
+	trace->by_page_bytes =
+		full ? heap->used_pages * BY_PAGE_WORDS * WORD_BYTES : SIZE_MAX;
 	trace->parallel = false;
 	trace->condemned = (struct address_filter){ 0 };
 	trace->condemned_or_next = trace->condemned;
-	trace->hungry = 0;
+	trace->hungry = false;
 	trace->busy = 1;
 	trace->last_pending = NULL;
 	trace->helpers_moved = 0;
@@ -137,9 +143,9 @@ void trace_slots(struct trace *trace, word_t *slots, size_t count)
 
 	for (; count >= 64; slots += 64, count -= 64) {
 		if (cpu_filter_words(&trace->condemned, slots))
-			scan_values(marker, slots, slots + 64);
+			scan_roots(marker, slots, slots + 64);
 	}
-	scan_values(marker, slots, slots + count);
+	scan_roots(marker, slots, slots + count);
 }
 
 /* Works until all is traced, which returns true, or @budget is spent. */
@@ -151,10 +157,10 @@ static bool mark(struct marker *marker, size_t budget)
 		while (pages.bits) {
 			scan_page(marker, pages.chunk,
 				  pages.first + pop_lowest(&pages.bits));
-			budget = scan_stack(marker,
-					    excess(budget, OBJECTS_PER_PAGE));
+			budget = drain_stack(marker,
+					     excess(budget, OBJECTS_PER_PAGE));
 		}
-		budget = scan_stack(marker, budget);
+		budget = drain_stack(marker, budget);
 		if (!budget)
 			return false;
 		if (!work_find(marker, &pages))

@@ -21,24 +21,43 @@ void spin_lock_contended(bool *lock)
 	}
 }
 
-/* The pages stand in for the work: a scan of them finds its objects marked. */
-static void make_pending(struct trace *trace, struct work work)
+static struct extent extent_of(struct work work)
 {
-	size_t bytes = work.shape & WORK_IS_PART ?
-			       work.shape - WORK_IS_PART :
-			       ((struct block *)work.shape)->slot_size;
-	struct block *block = page_of(trace->heap, work.start);
-	struct chunk *first = block_chunk(block - block->back);
-	size_t end = divide_up(work.start + bytes - first->base, PAGE_BYTES);
+	if (work.detail & WORK_IS_EDGE)
+		return (struct extent){ work.detail - WORK_IS_EDGE,
+					work.detail };
+	if (work.detail & WORK_IS_PART)
+		return (struct extent){
+			work.address, work.address + work.detail - WORK_IS_PART
+		};
+	return (struct extent){
+		work.address,
+		work.address + ((struct block *)work.detail)->slot_size
+	};
+}
 
-	for (size_t page = (work.start - first->base) / PAGE_BYTES; page < end;
-	     page++) {
+/* The pages stand in for the work: a scan of them finds its objects marked. */
+static void make_pending(struct trace *trace, struct extent extent)
+{
+	struct block *block = page_of(trace->heap, extent.start);
+	struct chunk *first = block_chunk(block - block->back);
+	size_t end = divide_up(extent.end - first->base, PAGE_BYTES);
+
+	for (size_t page = (extent.start - first->base) / PAGE_BYTES;
+	     page < end; page++) {
 		struct chunk *chunk = &first[page / CHUNK_PAGES];
 
 		bitmap_set(chunk->pending, page % CHUNK_PAGES);
 		trace->pending_chunks += !chunk->has_pending;
 		chunk->has_pending = true;
 	}
+}
+
+void work_make_pending(struct trace *trace, uintptr_t address)
+{
+	pthread_mutex_lock(&trace->lock);
+	make_pending(trace, (struct extent){ address, address + 1 });
+	pthread_mutex_unlock(&trace->lock);
 }
 
 void work_share(struct marker *marker)
@@ -53,9 +72,9 @@ void work_share(struct marker *marker)
 	       pooled * sizeof(struct work));
 	trace->pooled += pooled;
 	for (size_t i = pooled; i < count; i++)
-		make_pending(trace, marker->stack[i]);
-	/* They count themselves again if this does not feed them all. */
-	__atomic_store_n(&trace->hungry, 0, __ATOMIC_RELAXED);
+		make_pending(trace, extent_of(marker->stack[i]));
+	/* They ask again if this does not feed them all. */
+	__atomic_store_n(&trace->hungry, false, __ATOMIC_RELAXED);
 	pthread_mutex_unlock(&trace->lock);
 	watch_add(&trace->changes, WATCH_ONE);
 
@@ -109,12 +128,14 @@ bool work_find(struct marker *marker, struct pending_pages *pages)
 	       trace->busy) {
 		uint32_t seen = watch_read(&trace->changes);
 
-		__atomic_store_n(&trace->hungry, trace->hungry + 1,
-				 __ATOMIC_RELAXED);
+		__atomic_store_n(&trace->hungry, true, __ATOMIC_RELAXED);
 		pthread_mutex_unlock(&trace->lock);
 		watch_wait(&trace->changes, seen, HUNGRY_SPIN_TIME, 0);
 		pthread_mutex_lock(&trace->lock);
 	}
+	/* Pending pages gain from waiting, so others are asked for their work. */
+	if (found && pages->bits && trace->busy)
+		__atomic_store_n(&trace->hungry, true, __ATOMIC_RELAXED);
 	trace->busy += found;
 	pthread_mutex_unlock(&trace->lock);
 	if (!found)

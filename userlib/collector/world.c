@@ -84,6 +84,26 @@ enum hazard world_stop(gca_arena *arena)
 	return worst;
 }
 
+bool world_stop_if_parked(gca_arena *arena)
+{
+	arena_for_each_mutator(arena, mutator) {
+		struct watch *state = &mutator->thread->state;
+		uint32_t seen = watch_read(state);
+
+		if (seen & THREAD_PARKED &&
+		    watch_replace(state, seen, seen + want_of(arena))) {
+			if (mutator->thread->stop.hazard == HAZARD_NONE)
+				continue;
+			watch_add(state, -want_of(arena));
+		}
+		for (struct mutator *held = mutator->previous; held;
+		     held = held->previous)
+			watch_add(&held->thread->state, -want_of(arena));
+		return false;
+	}
+	return true;
+}
+
 size_t world_recruit(gca_arena *arena, size_t count)
 {
 	size_t asked = 0;

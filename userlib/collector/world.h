@@ -7,6 +7,10 @@
 
 /* Returns the worst that any thread was stopped in the middle of. */
 enum hazard world_stop(gca_arena *arena);
+
+/* Holds the threads if all are parked already; else does nothing. */
+bool world_stop_if_parked(gca_arena *arena);
+
 void world_start(gca_arena *arena);
 
 /* Asks up to @count idle threads to help with marking. Returns how many. */

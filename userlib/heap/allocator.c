@@ -154,8 +154,6 @@ bool cursor_refill_to_space(struct gca_cursor *cursor, struct span *spare,
 	do {
 		struct block *block = take_recyclable_block(heap, space);
 
-		if (block)
-			prefetch_page(block_start(block));
 		if (!block)
 			block = block_from_spare(spare, space);
 		if (!block)
@@ -215,9 +213,8 @@ void allocator_resume(struct allocator *allocator)
 	}
 }
 
-void allocator_destroy(struct allocator *allocator, struct heap *heap)
+void allocator_destroy(struct allocator *allocator)
 {
-	heap->bytes_allocated += allocator->bytes_allocated;
 	pool_free(allocator->cursors,
 		  allocator->cursor_count * sizeof(*allocator->cursors));
 	*allocator = (struct allocator){ 0 };

@@ -97,7 +97,7 @@ ALWAYS_INLINE enum allocation allocator_refill(struct allocator *allocator,
  */
 void allocator_retire(struct allocator *allocator, bool interrupted);
 void allocator_resume(struct allocator *allocator);
-void allocator_destroy(struct allocator *allocator, struct heap *heap);
+void allocator_destroy(struct allocator *allocator);
 
 /* Moves a to-space cursor to a new block. Its slots are not zeroed. */
 bool cursor_refill_to_space(struct gca_cursor *cursor, struct span *spare,

@@ -45,7 +45,7 @@ struct block {
 	uint64_t marked[SLOT_SET_WORDS];
 	struct space *space; /* NULL: free, or not a first page */
 	union {
-		struct block *next; /* small: among the blocks with holes */
+		struct block *next; /* small: with holes; or meshed, in a ring */
 		size_t bytes; /* large: the object's size */
 	};
 	uint32_t reciprocal; /* of the slot size, times 2^32 */
@@ -55,7 +55,11 @@ struct block {
 	uint16_t page; /* its index in the chunk */
 	uint16_t back; /* pages back to the first page */
 	uint8_t action;
-	bool locked; /* a parallel marker is evacuating from it */
+	union {
+		bool locked; /* if evacuated: a marker is copying from it */
+		bool passed; /* while meshing: not, or no longer, a candidate */
+		bool queued; /* if not: its page is pending, for marks to come too */
+	};
 } ALIGNED(CACHE_LINE);
 
 _Static_assert(sizeof(struct block) == CACHE_LINE, "one line for a block");
@@ -86,6 +90,7 @@ struct chunk {
 	uint64_t recent[PAGE_SET_WORDS]; /* dirty at the last harvest */
 	uint64_t hot[PAGE_SET_WORDS]; /* and at the one before it */
 	uint64_t guarded[PAGE_SET_WORDS]; /* a write may take a fault */
+	uint64_t meshed[PAGE_SET_WORDS]; /* share their memory with others */
 	uint64_t pending[PAGE_SET_WORDS]; /* marked objects await a scan */
 } ALIGNED(PAGE_BYTES);
 
@@ -179,6 +184,11 @@ static inline uintptr_t block_start(const struct block *block)
 static inline uint64_t *block_allocated(const struct block *block)
 {
 	return block_chunk(block)->allocated[block->page];
+}
+
+static inline bool block_is_meshed(const struct block *block)
+{
+	return bitmap_test(block_chunk(block)->meshed, block->page);
 }
 
 static inline bool block_is_large(const struct block *block)

@@ -17,7 +17,7 @@ static bool is_sparse(const struct chunk *chunk, const struct block *block,
 		      enum evacuation evacuation)
 {
 	return block->old_count && !chunk->vacating &&
-	       block->action != ACTION_MARK_HELD &&
+	       !block_is_meshed(block) && block->action != ACTION_MARK_HELD &&
 	       (evacuation == EVACUATE_SPARSE ||
 		evacuation == EVACUATE_LOOSE) &&
 	       share_below(block->old_count, block->slot_count,
@@ -45,6 +45,8 @@ static enum block_action choose_action(const struct chunk *chunk,
 		return ACTION_MARK;
 	if (evacuation == EVACUATE_ALL || chunk->vacating ||
 	    block->action == ACTION_EVACUATE)
+		return ACTION_EVACUATE;
+	if (evacuation == EVACUATE_LOOSE && block_is_meshed(block))
 		return ACTION_EVACUATE;
 	if (!is_sparse(chunk, block, evacuation))
 		return ACTION_MARK;

@@ -4,20 +4,22 @@
 #include <string.h>
 
 #include "backend/backend.h"
+#include "base/limit.h"
 #include "base/pool.h"
 #include "heap/region.h"
 
 /* A heap of this size is backed a chunk at a time, and so by huge pages. */
 #define WHOLE_CHUNKS_FROM (MIB / PAGE_BYTES)
+/* A cgroup sees only pages that are backed, so few may wait for a touch. */
+#define LAZY_DIVISOR 4
 /* Free pages that growth never trims: the newest chunk of each kind. */
 #define GROWTH_SLACK (CHUNK_KINDS * CHUNK_PAGES)
 
-void heap_init(struct heap *heap, const struct encoding *encoding,
-	       size_t limit_bytes)
+void heap_init(struct heap *heap, const struct encoding *encoding, size_t limit)
 {
 	*heap = (struct heap){ .lock = SHORT_LOCK_INITIALIZER,
 			       .encoding = *encoding,
-			       .limit_pages = limit_bytes / PAGE_BYTES };
+			       .limit_pages = limit / PAGE_BYTES };
 }
 
 struct chunk *heap_add_chunks(struct heap *heap, size_t count)
@@ -134,6 +136,9 @@ void heap_destroy(struct heap *heap)
 /* Backs those of the pages that are not resident. */
 static bool commit(struct heap *heap, struct chunk *chunk, struct run pages)
 {
+	bool lazily = chunk->huge && heap->resident_pages * PAGE_BYTES <
+					     limit_bytes() / LAZY_DIVISOR;
+
 	for (struct run run = { .end = pages.first };;) {
 		run.first =
 			bitmap_find(chunk->resident, pages.end, run.end, false);
@@ -143,8 +148,9 @@ static bool commit(struct heap *heap, struct chunk *chunk, struct run pages)
 				      true);
 		if (heap->resident_pages + run_length(run) >
 			    heap->limit_pages ||
+		    !limit_admit(run_length(run) * PAGE_BYTES) ||
 		    backend->commit(chunk_page_address(chunk, run.first),
-				    run_length(run) * PAGE_BYTES, chunk->huge))
+				    run_length(run) * PAGE_BYTES, lazily))
 			return false;
 		bitmap_fill(chunk->resident, run.first, run_length(run), true);
 		heap->resident_pages += run_length(run);

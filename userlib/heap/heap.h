@@ -24,10 +24,12 @@ struct heap {
 	 */
 	struct chunk *searched[CHUNK_KINDS][RUN_ORDERS][2];
 
-	size_t used_pages, resident_pages;
+	size_t used_pages, resident_pages; /* meshed ones count once */
+	size_t alias_pages; /* the rest of those */
 	size_t young_bytes; /* handed out since the last collection */
 	size_t old_bytes[CHUNK_KINDS];
-	size_t sparse_hole_bytes; /* what evacuation would gain; by a full sweep */
+	size_t sparse_hole_bytes;
+	size_t meshed_blocks, meshed_live_bytes;
 
 	/* The collector sets these. */
 	size_t limit_pages; /* never exceeded */
@@ -38,7 +40,7 @@ struct heap {
 	bool tracking; /* the next collection may be a minor one */
 
 	uint64_t bytes_allocated; /* by all but the present allocators */
-	uint64_t bytes_released, bytes_remapped;
+	uint64_t bytes_released, bytes_remapped, bytes_meshed;
 };
 
 /* Pages that are adjacent in one chunk. */
@@ -56,8 +58,19 @@ static inline size_t heap_old_bytes(const struct heap *heap)
 	return heap->old_bytes[CHUNK_DATA] + heap->old_bytes[CHUNK_POINTERS];
 }
 
+/* After a full sweep: about what evacuating and meshing could gain. */
+static inline size_t heap_hole_bytes(const struct heap *heap)
+{
+	size_t meshed_bytes =
+		(heap->meshed_blocks - heap->alias_pages) * PAGE_BYTES;
+
+	return heap->sparse_hole_bytes +
+	       excess(meshed_bytes / 16 * SPARSE_BELOW,
+		      heap->meshed_live_bytes);
+}
+
 void heap_init(struct heap *heap, const struct encoding *encoding,
-	       size_t limit_bytes);
+	       size_t limit);
 void heap_destroy(struct heap *heap);
 
 /* The rest need the lock. */

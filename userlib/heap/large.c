@@ -5,6 +5,9 @@
 
 #include "backend/backend.h"
 
+/* A huge object that is resized may be again: it keeps this much address space. */
+#define SPARE_FACTOR 2
+
 /* Steps through pages that are counted from the start of a large object. */
 static bool next_span(const struct block *block, struct run *pages,
 		      struct span *span)
@@ -116,8 +119,8 @@ static void give_over(struct heap *heap, struct chunk *chunks, size_t count,
 static struct block *allocate_huge(struct heap *heap, struct space *space,
 				   size_t pages, size_t incoming)
 {
-	/* One that has grown is likely to again, so it gets addresses to spare. */
-	size_t count = divide_up(incoming ? 2 * pages : pages, CHUNK_PAGES);
+	size_t count =
+		divide_up(incoming ? SPARE_FACTOR * pages : pages, CHUNK_PAGES);
 	struct chunk *chunks = take_chunks(heap, count);
 	struct block *block;
 
@@ -178,6 +181,15 @@ void large_zero(const struct block *block, size_t offset)
 		zero_from(block, offset);
 }
 
+/* Whether a huge object has the addresses for its page number @page. */
+static bool covers(const struct heap *heap, const struct block *huge,
+		   size_t page)
+{
+	uintptr_t address = block_start(huge) + page * PAGE_BYTES;
+
+	return address <= ADDRESS_MASK && page_of(heap, address) == huge;
+}
+
 static bool can_grow(const struct heap *heap, struct block *block,
 		     struct run pages)
 {
@@ -186,14 +198,21 @@ static bool can_grow(const struct heap *heap, struct block *block,
 
 	if (heap->used_pages + run_length(pages) > heap->limit_pages)
 		return false;
-	if (chunk->huge) {
-		uintptr_t last = chunk_page_address(chunk, end - 1);
-
-		return last <= ADDRESS_MASK && page_of(heap, last) == block;
-	}
+	if (chunk->huge)
+		return covers(heap, block, end - 1);
 	return end <= CHUNK_PAGES &&
 	       bitmap_find(chunk->free, end, block->page + pages.first,
 			   false) == end;
+}
+
+static void drop_spare_chunks(struct heap *heap, struct block *block,
+			      size_t pages)
+{
+	struct chunk *first = block_chunk(block);
+	size_t index = divide_up(SPARE_FACTOR * pages, CHUNK_PAGES);
+
+	for (; first->huge && covers(heap, block, index * CHUNK_PAGES); index++)
+		give_over(heap, &first[index], 1, NULL);
 }
 
 bool large_resize(struct heap *heap, struct block *block, size_t bytes)
@@ -209,6 +228,7 @@ bool large_resize(struct heap *heap, struct block *block, size_t bytes)
 		heap->young_bytes += run_length(pages) * PAGE_BYTES;
 	} else {
 		shrink(heap, block, (struct run){ pages.end, pages.first });
+		drop_spare_chunks(heap, block, pages.end);
 	}
 	if (block->old_count)
 		heap->old_bytes[block->space->kind] += size - block->bytes;

@@ -38,6 +38,8 @@ struct space {
 	/* While blocks are condemned: objects of sparse ones still without a place. */
 	size_t unplaced;
 
+	bool to_space_full;
+
 	/* Where each marker puts what it evacuates. */
 	struct {
 		struct gca_cursor cursor;

@@ -3,7 +3,9 @@
 
 #include <string.h>
 
+#include "backend/backend.h"
 #include "base/settings.h"
+#include "heap/mesh.h"
 
 /* Fuller than this, in sixteenths, a block's holes do not repay taking it. */
 #define RECYCLABLE_BELOW 14
@@ -67,15 +69,28 @@ static size_t settle_slots(struct block *block, bool learn)
 	return kept;
 }
 
-static void offer_holes(struct sweep *sweep, struct block *block)
+void heap_withdraw_holes(struct heap *heap)
 {
-	struct space *space = block->space;
+	spaces_withdraw_holes(heap);
+	heap->sparse_hole_bytes = 0;
+	heap->meshed_blocks = 0;
+	heap->meshed_live_bytes = 0;
+}
 
+void heap_offer_holes(struct heap *heap, struct block *block)
+{
+	if (block->action == ACTION_MARK_HELD || block_is_large(block))
+		return;
+	if (block_is_meshed(block)) {
+		heap->meshed_blocks++;
+		heap->meshed_live_bytes +=
+			(size_t)block->old_count * block->slot_size;
+		return;
+	}
 	if (share_below(block->old_count, block->slot_count, RECYCLABLE_BELOW))
-		space_offer(space, block);
-	if (sweep->all &&
-	    share_below(block->old_count, block->slot_count, SPARSE_BELOW))
-		sweep->heap->sparse_hole_bytes +=
+		space_offer(block->space, block);
+	if (share_below(block->old_count, block->slot_count, SPARSE_BELOW))
+		heap->sparse_hole_bytes +=
 			(size_t)(block->slot_count - block->old_count) *
 			block->slot_size;
 }
@@ -94,11 +109,14 @@ static bool sweep_block(struct sweep *sweep, struct block *block)
 	if (held)
 		return true;
 	block->action = ACTION_NONE;
-	if (!block->old_count)
-		block->space = NULL;
-	else if (!block_is_large(block))
-		offer_holes(sweep, block);
-	return block->old_count;
+	if (block->old_count) {
+		heap_offer_holes(sweep->heap, block);
+		return true;
+	}
+	if (sweep->all && block_is_meshed(block))
+		mesh_leave(sweep->heap, block);
+	block->space = NULL;
+	return false;
 }
 
 /* Returns the page after the block. */
@@ -158,6 +176,9 @@ static void sweep_chunk(struct heap *heap, struct chunk *chunk, bool all)
 		}
 	}
 
+	if (backend->mesh)
+		mesh_release(heap, chunk, sweep.freed);
+
 	/* The allocator, or the collector, may have written any page that stays. */
 	for (size_t word = 0; word < PAGE_SET_WORDS; word++) {
 		if (chunk->kind == CHUNK_POINTERS) {
@@ -187,6 +208,7 @@ static void finish_space(struct space *space)
 	space->young_slots = 0;
 	space->slots_in_surviving_blocks = 0;
 	space->survivors = 0;
+	space->to_space_full = false;
 	for (size_t marker = 0; marker < MAX_MARKERS; marker++)
 		space->to_space[marker].cursor = (struct gca_cursor){ 0 };
 }
@@ -195,8 +217,7 @@ void heap_sweep(struct heap *heap, bool all)
 {
 	if (all) {
 		memset(heap->old_bytes, 0, sizeof(heap->old_bytes));
-		heap->sparse_hole_bytes = 0;
-		spaces_withdraw_holes(heap);
+		heap_withdraw_holes(heap);
 	}
 	heap_for_each_chunk(heap, chunk) {
 		/* A huge object's spare chunks have no young page, but die with it. */

@@ -11,4 +11,8 @@
 /* Frees what is unmarked in the young blocks, or in @all, and ages the rest. */
 void heap_sweep(struct heap *heap, bool all);
 
+/* Making the lists of blocks with holes anew, as a full sweep does. */
+void heap_withdraw_holes(struct heap *heap);
+void heap_offer_holes(struct heap *heap, struct block *block);
+
 #endif

@@ -134,7 +134,8 @@ void gca_poll(void);
 
 /*
  * Runs @call in a blocking region: collections neither wait for the thread nor
- * signal it. @call may touch pinned objects only, and cannot allocate (EPERM).
+ * signal it. @call may touch pinned objects only, cannot allocate (EPERM),
+ * and must not throw.
  */
 void *gca_blocking(void *(*call)(void *), void *argument);
 
@@ -156,6 +157,7 @@ struct gca_stats {
 	uint64_t bytes_allocated;
 	uint64_t bytes_compacted; /* given a new address, remapped included */
 	uint64_t bytes_remapped; /* given a new address without a copy */
+	uint64_t bytes_meshed; /* of pages that came to share another's memory */
 	uint64_t bytes_released; /* returned to the kernel */
 	uint64_t live_bytes; /* survived the last collection */
 	uint64_t heap_bytes; /* backed by memory now */

@@ -41,6 +41,10 @@ void *gca_new_array_slow(gca_arena *arena, const gca_type *type, size_t count);
 
 #pragma GCC visibility pop
 
+/* A collection must know of a sort, which hides pointers in malloc'd memory. */
+#pragma redefine_extname qsort gca_qsort
+#pragma redefine_extname qsort_r gca_qsort_r
+
 #define GCA_INLINE static inline __attribute__((always_inline))
 
 GCA_INLINE void *gca_cursor_take(struct gca_cursor *cursor, size_t slot_size)

@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Each sparse page, with the partners that it has, joins the fullest of a fixed
+ * number of open groups that it fits. So the time is linear, and a group keeps
+ * taking pages until hardly any would fit.
+ */
+#include "heap/mesh.h"
+
+#include "backend/backend.h"
+#include "base/pool.h"
+#include "heap/sweep.h"
+
+/* More of them pack tighter, and make each page slower to place. */
+#define OPEN_GROUPS 256
+
+struct group {
+	struct block *leader; /* NULL: none */
+	size_t objects;
+	uint64_t slots[SLOT_SET_WORDS];
+};
+
+struct mesher {
+	struct heap *heap;
+	struct group open[OPEN_GROUPS];
+	size_t count;
+	struct gcarena_compact meshes[BACKEND_BATCH];
+	uint64_t live_words[BACKEND_BATCH][GCARENA_MESH_MASK_WORDS];
+};
+
+static struct block *next_partner(struct block *block)
+{
+	return block_is_meshed(block) ? block->next : block;
+}
+
+static void count_alias(struct heap *heap, int change)
+{
+	heap->alias_pages += (size_t)change;
+	heap->used_pages -= (size_t)change;
+	heap->resident_pages -= (size_t)change;
+}
+
+void mesh_leave(struct heap *heap, struct block *block)
+{
+	struct block *before = block;
+
+	while (before->next != block)
+		before = before->next;
+	if (before == block)
+		return;
+	before->next = block->next;
+	count_alias(heap, -1);
+}
+
+static void join(struct heap *heap, struct block *block, struct block *leader)
+{
+	if (block_is_meshed(block))
+		mesh_leave(heap, block);
+	else
+		heap->bytes_meshed += PAGE_BYTES;
+	block->next = next_partner(leader);
+	leader->next = block;
+	bitmap_set(block_chunk(block)->meshed, block->page);
+	bitmap_set(block_chunk(leader)->meshed, leader->page);
+	count_alias(heap, 1);
+}
+
+/* A page that the kernel refuses stays as it was, and costs its group some slots. */
+static void flush(struct mesher *mesher)
+{
+	struct heap *heap = mesher->heap;
+
+	for (size_t next = 0; next < mesher->count; next++) {
+		size_t end = next + backend->mesh(&mesher->meshes[next],
+						  mesher->count - next);
+
+		for (; next < end; next++)
+			join(heap, page_of(heap, mesher->meshes[next].from),
+			     page_of(heap, mesher->meshes[next].to));
+	}
+	mesher->count = 0;
+}
+
+static void request(struct mesher *mesher, const struct block *victim,
+		    const struct block *leader)
+{
+	uint64_t *live_words = mesher->live_words[mesher->count];
+	size_t words = victim->slot_size / WORD_BYTES;
+	struct run slots = { 0, 0 };
+
+	bitmap_fill(live_words, 0, PAGE_BYTES / WORD_BYTES, false);
+	while (bitmap_next_run(victim->marked, victim->slot_count, &slots))
+		bitmap_fill(live_words, slots.first * words,
+			    run_length(slots) * words, true);
+	mesher->meshes[mesher->count++] = (struct gcarena_compact){
+		.operation = GCARENA_COMPACT_MESH,
+		.from = block_start(victim),
+		.to = block_start(leader),
+		.length = PAGE_BYTES,
+		.data = (uintptr_t)live_words,
+	};
+	if (mesher->count == BACKEND_BATCH)
+		flush(mesher);
+}
+
+static void add_slots(struct group *group, const uint64_t *slots,
+		      size_t objects)
+{
+	for (size_t word = 0; word < SLOT_SET_WORDS; word++)
+		group->slots[word] |= slots[word];
+	group->objects += objects;
+}
+
+/* Gathers a block and its partners. Returns their number, or 0 to leave them. */
+static size_t gather(struct block *leader, struct group *group)
+{
+	struct block *member = leader;
+	bool exempt = false;
+	size_t members = 0;
+
+	*group = (struct group){ .leader = leader };
+	do {
+		exempt |= member->passed;
+		member->passed = true;
+		add_slots(group, member->marked, member->old_count);
+		members++;
+		member = next_partner(member);
+	} while (member != leader);
+	return exempt || !share_below(group->objects, leader->slot_count,
+				      SPARSE_BELOW) ?
+		       0 :
+		       members;
+}
+
+static bool fits(const struct group *group, const struct group *open)
+{
+	uint64_t overlap = 0;
+
+	for (size_t word = 0; word < SLOT_SET_WORDS; word++)
+		overlap |= group->slots[word] & open->slots[word];
+	return !overlap && open->leader->space == group->leader->space;
+}
+
+static size_t bytes_in(const struct group *group)
+{
+	return group->leader ? group->objects * group->leader->slot_size :
+			       SIZE_MAX;
+}
+
+static void place(struct mesher *mesher, const struct group *group,
+		  size_t members)
+{
+	struct group *best = NULL, *fullest = mesher->open;
+	struct block *member = group->leader;
+
+	for (struct group *open = mesher->open;
+	     open < mesher->open + OPEN_GROUPS; open++) {
+		if (bytes_in(open) > bytes_in(fullest))
+			fullest = open;
+		if (open->leader && fits(group, open) &&
+		    (!best || open->objects > best->objects))
+			best = open;
+	}
+	if (!best) {
+		*fullest = *group;
+		return;
+	}
+	add_slots(best, group->slots, group->objects);
+	while (members--) {
+		/* Once requested, a member may move to the other ring. */
+		struct block *next = next_partner(member);
+
+		request(mesher, member, best->leader);
+		member = next;
+	}
+}
+
+void mesh_exempt(struct heap *heap, uintptr_t address)
+{
+	struct object object;
+
+	if (slot_find(heap, address, &object))
+		object.block->passed = true;
+}
+
+static void mesh_chunk(struct mesher *mesher, struct chunk *chunk)
+{
+	chunk_for_each_block(chunk, block) {
+		struct group group;
+		size_t members;
+
+		if (block->passed || !block->space->cluster_bytes ||
+		    block->action == ACTION_MARK_HELD)
+			continue;
+		members = gather(block, &group);
+		if (members)
+			place(mesher, &group, members);
+	}
+}
+
+void heap_mesh(struct heap *heap)
+{
+	struct mesher *mesher = pool_alloc(sizeof(*mesher));
+
+	if (mesher) {
+		mesher->heap = heap;
+		heap_for_each_chunk(heap, chunk)
+			mesh_chunk(mesher, chunk);
+		flush(mesher);
+		pool_free(mesher, sizeof(*mesher));
+	}
+	/* The rings have taken the links of the lists of holes. */
+	heap_withdraw_holes(heap);
+	heap_for_each_chunk(heap, chunk) {
+		chunk_for_each_block(chunk, block) {
+			block->passed = false;
+			heap_offer_holes(heap, block);
+		}
+	}
+}
+
+void mesh_release(struct heap *heap, struct chunk *chunk, uint64_t *freed)
+{
+	uint64_t pages[PAGE_SET_WORDS];
+	struct run run = { 0, 0 };
+
+	for (size_t word = 0; word < PAGE_SET_WORDS; word++)
+		pages[word] = freed[word] & chunk->meshed[word];
+	while (bitmap_next_run(pages, CHUNK_PAGES, &run)) {
+		struct gcarena_range range = { chunk_page_address(chunk,
+								  run.first),
+					       run_length(run) * PAGE_BYTES };
+
+		if (backend->release(&range, 1)) {
+			bitmap_fill(freed, run.first, run_length(run), false);
+			continue;
+		}
+		bitmap_fill(chunk->meshed, run.first, run_length(run), false);
+		bitmap_fill(chunk->resident, run.first, run_length(run), false);
+		heap->resident_pages -= run_length(run);
+	}
+}
