@@ -197,7 +197,7 @@ static void *resize(struct mutator *mutator, void *pointer,
 	return resize_by_moving(mutator, &object, size, pinned);
 }
 
-void *gca_resize(gca_arena *arena, void *pointer, const gca_type *type,
+void *gca_resize(gca_arena *arena, void *array, const gca_type *type,
 		 size_t count)
 {
 	struct mutator *mutator = mutator_get(arena);
@@ -205,11 +205,11 @@ void *gca_resize(gca_arena *arena, void *pointer, const gca_type *type,
 
 	if (!mutator || !measure(arena, type, count, &size))
 		return NULL;
-	if (!pointer)
+	if (!array)
 		return allocate_array(mutator, &size);
-	mutator->resizing = (uintptr_t)pointer;
+	mutator->resizing = (uintptr_t)array;
 	thread_poll();
-	pointer = resize(mutator, pointer, &size);
+	array = resize(mutator, array, &size);
 	mutator->resizing = 0;
-	return pointer;
+	return array;
 }

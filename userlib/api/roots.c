@@ -150,7 +150,7 @@ int gca_unpin(gca_arena *arena, const void *pointer)
 	int result = with_object(arena, pointer, unpin, &count);
 
 	if (result)
-		check_misuse("calls gca_unpin() on what is not pinned");
+		check_misuse("unpins what is not pinned");
 	return result;
 }
 

@@ -48,6 +48,8 @@ static int compare_marked(const void *a, const void *b, void *context)
 	return order;
 }
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): reserved */
+
 /* The header renames these two, for callers that would find libc's first. */
 PUBLIC void qsort_r(void *base, size_t count, size_t size, comparison *compare,
 		    void *context)
@@ -71,6 +73,8 @@ PUBLIC void qsort(void *base, size_t count, size_t size,
 {
 	qsort_r(base, count, size, (comparison *)(void (*)(void))compare, NULL);
 }
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 /* Their own names serve the libraries that were built without the header. */
 PUBLIC __typeof__(qsort) interposed_qsort __asm__("qsort")

@@ -8,7 +8,7 @@
 /* On the creator's stack, until the new thread says that it has started. */
 struct launch {
 	gca_arena *arena;
-	void *(*start)(void *);
+	void *(*start)(void *argument);
 	void *argument;
 	bool pinned;
 	int error;

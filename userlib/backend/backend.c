@@ -71,7 +71,7 @@ static int probe_tracking(uintptr_t start, size_t bytes)
 static int try_backend(const struct backend *candidate)
 {
 	const size_t bytes = 2 * PAGE_BYTES;
-	uintptr_t start;
+	uintptr_t start = 0;
 	int error;
 
 	backend = candidate;

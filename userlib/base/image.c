@@ -18,6 +18,8 @@ struct tls_entry {
 
 #define TLS_UNALLOCATED ((uintptr_t)-1)
 
+typedef void static_tls_query(size_t *size, size_t *alignment);
+
 struct walk {
 	extent_visitor *visit;
 	void *context;
@@ -72,7 +74,7 @@ static int find_libc(struct dl_phdr_info *module, size_t size, void *constant)
 void image_init(void)
 {
 	/* The debuggers' and sanitizers' way to the main thread's TLS. */
-	void (*static_info)(size_t * size, size_t * alignment) =
+	static_tls_query *static_info =
 		dlsym(RTLD_DEFAULT, "_dl_get_tls_static_info");
 	const uint32_t *control_block =
 		dlsym(RTLD_DEFAULT, "_thread_db_sizeof_pthread");
@@ -96,7 +98,7 @@ bool image_is_libc(uintptr_t address)
 }
 
 struct held_call {
-	void (*call)(void *);
+	void (*call)(void *context);
 	void *context;
 };
 

@@ -55,7 +55,7 @@ void arena_take_turn(gca_arena *arena)
 
 struct turn_attempt {
 	gca_arena *arena;
-	void (*call)(void *);
+	void (*call)(void *context);
 	void *context;
 	bool taken;
 };

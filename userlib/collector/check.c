@@ -96,8 +96,11 @@ static void check_field(void *context, const struct record *record,
 {
 	const struct inspection *inspection = context;
 
-	for (size_t i = 0; !first && i < record->within_count; i++)
-		check_within(inspection, &record->fields[i], at);
+	if (!first) {
+		for (size_t i = 0; i < record->within_count; i++)
+			check_within(inspection, &record->fields[i], at);
+		return;
+	}
 	for (const word_t *word = first; word < end; word++) {
 		struct object target;
 		const char *fault =

@@ -40,6 +40,7 @@ struct marker {
 	struct work stack[STACK_ENTRIES];
 } ALIGNED(CACHE_LINE);
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): keeps writers apart */
 struct trace {
 	struct trace *next;
 	bool taken; /* acquired and released, to hand its memory over */
@@ -53,7 +54,7 @@ struct trace {
 	bool hungry;
 
 	/* Covers the rest, and stands in for the heap's lock among markers. */
-	pthread_mutex_t lock ALIGNED(CACHE_LINE);
+	_Alignas(CACHE_LINE) pthread_mutex_t lock;
 	size_t busy;
 	struct watch changes;
 	size_t pending_chunks;

@@ -21,12 +21,10 @@
 /* About what it takes to filter and scan a dirty page. */
 #define PAGE_SCAN_TIME 500
 /*
- * Tracking stops once minor collections cost this many times what they save.
- * Without them the program allocates in cold holes, which matters more the more
- * of its objects die young.
+ * Tracking stops once minor collections cost this many times what they save:
+ * more than one, since without them the program allocates in cold holes.
  */
-#define LOSS_IF_MOST_SURVIVE 1.5
-#define LOSS_IF_MOST_DIE 6
+#define STOP_AT_LOSS 2
 /* And only if they take this part of the time, so that noise does not stop it. */
 #define STOP_ABOVE_DIVISOR 4
 /* Each time in a row, tracking is given up for this many times as long. */
@@ -290,9 +288,7 @@ static void after_minor(struct policy *policy, struct heap *heap,
 
 	if (!can_grow && policy->full_time &&
 	    cost > running / STOP_ABOVE_DIVISOR &&
-	    (double)cost > saved * (promoted > cycle->young_bytes / 2 ?
-					    LOSS_IF_MOST_SURVIVE :
-					    LOSS_IF_MOST_DIE))
+	    (double)cost > saved * STOP_AT_LOSS)
 		stop_tracking(policy, heap);
 }
 

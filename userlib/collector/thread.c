@@ -260,6 +260,7 @@ NOINLINE void thread_park(void (*call)(void *), void *context)
 {
 	bool parked = watch_read(&this_thread.state) & THREAD_PARKED;
 	struct cpu_registers registers;
+	const sigset_t *outer_mask = this_thread.program_mask;
 	int saved_errno = errno, cancel_state;
 	sigset_t mask = { 0 };
 
@@ -275,6 +276,7 @@ NOINLINE void thread_park(void (*call)(void *), void *context)
 		watch_add(&this_thread.state, THREAD_IDLE);
 		resume(THREAD_PARKED | THREAD_IDLE, THREAD_ALL_WANTS);
 	}
+	this_thread.program_mask = outer_mask;
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 	pthread_setcancelstate(cancel_state, NULL);
 	errno = saved_errno;

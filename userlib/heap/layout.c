@@ -8,7 +8,7 @@
 
 #define MAX_NAME_BYTES 128
 
-_Static_assert(GCA_KEY_BYTES == GCA_KEY_POINTERS + LARGE_CLASS + 1,
+_Static_assert(GCA_KEY_BYTES - GCA_KEY_POINTERS - LARGE_CLASS == 1,
 	       "the inline keys follow the size classes");
 
 static struct gca_type_cache pointers_cache, bytes_cache;

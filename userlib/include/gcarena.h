@@ -48,7 +48,7 @@ struct gca_encoding {
 
 /* A zero field takes its default. */
 struct gca_options {
-	/* The most bytes that the heap may hold. Default: the machine's. */
+	/* The most bytes that the heap may hold. Default: all there is. */
 	size_t heap_limit;
 	struct gca_encoding encoding;
 };
@@ -74,12 +74,12 @@ static inline void **gca_new_pointers(gca_arena *arena, size_t count);
 static inline void *gca_new_bytes(gca_arena *arena, size_t count);
 
 /*
- * As realloc, for an object from gca_new_array() with the same @type, which is
- * &gca_pointers or &gca_bytes for the two calls above. @object may be NULL.
- * Added elements are zero. On success use only the result; on failure @object
- * is unchanged. A pinned one is copied, and stays. EINVAL: @object is not the start of such an object.
+ * As realloc, for an @array from gca_new_array() with the same @type, which is
+ * &gca_pointers or &gca_bytes for the two calls above. @array may be NULL. Added
+ * elements are zero. On success use only the result; on failure @array is
+ * unchanged. A pinned one is copied, and stays. EINVAL: it is no such array.
  */
-void *gca_resize(gca_arena *arena, void *object, const gca_type *type,
+void *gca_resize(gca_arena *arena, void *array, const gca_type *type,
 		 size_t count);
 
 /* Roots. Slots lie outside the heap. EEXIST: @slots is already registered. */
