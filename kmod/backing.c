@@ -21,18 +21,29 @@ int gca_fill(struct gca_span holes, gfp_t gfp)
 	return 0;
 }
 
+static void replace_aliases(const struct gca_mesh *mesh, struct page *copy)
+{
+	const struct gca_alias *alias;
+
+	gca_unmap_aliases(mesh);
+	gca_for_each_alias(alias, mesh)
+		alias->chunk->pages[alias->slot] = copy;
+}
+
 /*
- * Makes each slot the owner of its page, or of a copy. May unmap the span.
+ * Makes each slot, or its mesh, the owner of its page or of a copy. May unmap
+ * the span and its aliases.
  * @held is a page that the caller has a reference to, or NULL.
  */
 int gca_unshare(struct gca_span span, const struct page *held, gfp_t gfp)
 {
 	struct gca_chunk *chunk = span.chunk;
-	struct gca_account *account = chunk->region->account;
 	bool unmapped = false;
 	unsigned int slot;
 
 	gca_for_each_backed(slot, span) {
+		struct gca_account *account = gca_slot_account(chunk, slot);
+		struct gca_mesh *mesh = gca_slot_mesh(chunk, slot);
 		struct page *copy, *page = chunk->pages[slot];
 
 		if (gca_page_claim(chunk, slot, page == held))
@@ -40,9 +51,12 @@ int gca_unshare(struct gca_span span, const struct page *held, gfp_t gfp)
 		copy = gca_page_copy(account, page, gfp);
 		if (IS_ERR(copy))
 			return PTR_ERR(copy);
-		if (!unmapped)
+		if (mesh) {
+			replace_aliases(mesh, copy);
+		} else if (!unmapped) {
 			gca_unmap(span);
-		unmapped = true;
+			unmapped = true;
+		}
 		chunk->pages[slot] = copy;
 		gca_page_own(chunk, slot);
 		gca_pages_put(account, &page, 1);
@@ -97,7 +111,7 @@ static int commit_run(struct gca_call *call, struct gca_region *region,
 				  call->remaining - region->backed))
 		return -ENOSPC;
 
-	chunk = gca_chunk_obtain(region, addr, GCA_GFP_IOCTL);
+	chunk = gca_chunk_obtain_with_table(region, addr);
 	if (!chunk)
 		return -ENOMEM;
 	run = gca_span(chunk, addr, call->remaining);
@@ -126,9 +140,9 @@ static int commit_step(struct gca_call *call, const void *entry)
 
 	if (!region)
 		return -ENXIO;
-	mutex_lock(&region->lock);
+	gca_lock(region);
 	err = commit_run(call, region, addr);
-	mutex_unlock(&region->lock);
+	gca_unlock(region);
 	return err;
 }
 
@@ -146,10 +160,10 @@ static int release_step(struct gca_call *call, const void *entry)
 
 	if (!region)
 		return -ENXIO;
-	mutex_lock(&region->lock);
+	gca_lock(region);
 	pages = gca_release_some(region, addr, call->remaining,
 				 &region->stats.released);
-	mutex_unlock(&region->lock);
+	gca_unlock(region);
 	gca_call_advance(call, pages);
 	return 0;
 }

@@ -44,41 +44,52 @@ static void unlock_mm(struct gca_call *call)
 	struct gca_region *region = call->unflushed;
 
 	if (region) {
-		mutex_lock(&region->lock);
+		gca_lock(region);
 		gca_flush_tlb(region);
-		mutex_unlock(&region->lock);
+		gca_unlock(region);
 	}
 	call->unflushed = NULL;
 	call->recent = NULL;
 	mmap_read_unlock(current->mm);
 }
 
+static void begin_entry(struct gca_call *call, const void *entry)
+{
+	const u64 *length = entry + call->op->length_offset;
+
+	call->entry = entry;
+	call->position = 0;
+	call->remaining = entry < call->end ? PHYS_PFN(*length) : 0;
+}
+
+/* Counts @pages as finished, and goes on to the next entry if they end this. */
+void gca_call_advance(struct gca_call *call, unsigned long pages)
+{
+	call->position += pages;
+	call->remaining -= pages;
+	call->done += pages;
+	if (!call->remaining)
+		begin_entry(call, call->entry + call->op->entry_size);
+}
+
 /* Runs the entries, and drops the mmap lock that it is called with. */
-static int run_entries(const struct gca_batch_op *op, struct gca_call *call,
-		       const void *entry, const void *end)
+static int run_entries(struct gca_call *call)
 {
 	struct mm_struct *mm = current->mm;
 	int err = 0;
 
-	while (entry < end && !err) {
-		if (!call->remaining) {
-			const u64 *length = entry + op->length_offset;
-
-			call->position = 0;
-			call->remaining = PHYS_PFN(*length);
-		}
-		err = fatal_signal_pending(current) ? -EINTR :
-						      op->step(call, entry);
+	while (call->remaining && !err) {
+		err = fatal_signal_pending(current) ?
+			      -EINTR :
+			      call->op->step(call, call->entry);
 		if (err == -EAGAIN || (!err && mmap_lock_is_contended(mm))) {
 			unlock_mm(call);
-			if (err && op->fault_in(call, entry))
+			if (err && call->op->fault_in(call, call->entry))
 				return -EFAULT;
 			err = mmap_read_lock_killable(mm);
 			if (err)
 				return err;
 		}
-		if (!call->remaining)
-			entry += op->entry_size;
 		if (need_resched())
 			cond_resched();
 	}
@@ -86,22 +97,23 @@ static int run_entries(const struct gca_batch_op *op, struct gca_call *call,
 	return err;
 }
 
-static int check_and_run(const struct gca_batch_op *op, struct gca_call *call,
-			 const void *entries, const void *end)
+static int check_and_run(struct gca_call *call, const void *entries)
 {
 	int err = mmap_read_lock_killable(current->mm);
 	const void *entry;
 
 	if (err)
 		return err;
-	for (entry = entries; entry < end; entry += op->entry_size) {
-		err = op->check(call, entry);
+	for (entry = entries; entry < call->end;
+	     entry += call->op->entry_size) {
+		err = call->op->check(call, entry);
 		if (err) {
 			unlock_mm(call);
 			return err;
 		}
 	}
-	return run_entries(op, call, entries, end);
+	begin_entry(call, entries);
+	return run_entries(call);
 }
 
 /* @batch is the kernel's copy of @user_batch. */
@@ -109,7 +121,7 @@ int gca_batch_run(const struct gca_batch_op *op,
 		  const struct gcarena_batch *batch,
 		  struct gcarena_batch __user *user_batch)
 {
-	struct gca_call call = { .flags = batch->flags };
+	struct gca_call call = { .op = op, .flags = batch->flags };
 	size_t bytes = batch->count * op->entry_size;
 	void *entries;
 	int err;
@@ -127,7 +139,11 @@ int gca_batch_run(const struct gca_batch_op *op,
 	entries = vmemdup_user(u64_to_user_ptr(batch->entries), bytes);
 	if (IS_ERR(entries))
 		return PTR_ERR(entries);
-	err = check_and_run(op, &call, entries, entries + bytes);
+	call.end = entries + bytes;
+	err = op->copy_in ? op->copy_in(&call, entries, batch->count) : 0;
+	if (!err)
+		err = check_and_run(&call, entries);
+	kvfree(call.copied);
 	kvfree(entries);
 	return put_user(call.done, &user_batch->done) ?: err;
 }

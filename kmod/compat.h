@@ -4,6 +4,7 @@
 #define GCARENA_COMPAT_H
 
 #include <linux/mm.h>
+#include <linux/sched/coredump.h>
 #include <linux/version.h>
 
 #define LINUX_BEFORE(major, minor)                                          \
@@ -35,6 +36,19 @@ static inline int gca_page_mapcount(struct page *page)
 #else
 	return folio_mapcount(page_folio(page));
 #endif
+}
+
+/* Before there were VMA locks, the mmap write lock kept faults away. */
+#if LINUX_BEFORE(6, 4)
+static inline void vma_start_write(struct vm_area_struct *vma)
+{
+}
+#endif
+
+/* Later kernels refuse long-term write pins in mappings with ->page_mkwrite. */
+static inline bool gca_mm_may_pin_for_long(const struct mm_struct *mm)
+{
+	return LINUX_BEFORE(6, 5) && test_bit(MMF_HAS_PINNED, &mm->flags);
 }
 
 /* Shadow stacks brought a second, software dirty bit. */

@@ -23,7 +23,7 @@
 
 /*
  * How long an aged chunk waits for a flush that happens anyway before it gets
- * its own. Bounds what cooling costs to 100 flushes a second in each region.
+ * its own. Bounds what cooling costs to 100 flushes a second in each process.
  */
 #define COOLING_DELAY (HZ / 100)
 
@@ -50,7 +50,7 @@ static void save(struct gca_chunk *chunk, unsigned int word, unsigned long bits)
 		set_bit(index, region->warm);
 }
 
-/* RCU will do in place of the region's lock. */
+/* RCU will do in place of the process's lock. */
 void gca_dirty_mark(struct gca_chunk *chunk, unsigned int slot)
 {
 	save(chunk, BIT_WORD(slot), BIT_MASK(slot));
@@ -79,24 +79,37 @@ static bool untrackable(const struct gca_region *region)
 	return mm_has_notifiers(region->vma->vm_mm);
 }
 
-/* How many of @pages pages at @addr surely lead clean, within one PMD table. */
-unsigned long gca_dirty_count_idle(struct gca_region *region,
-				   unsigned long addr, unsigned long pages)
+/* How many chunks from @addr on are idle. @end lies in the same PMD table. */
+static unsigned long count_idle_chunks(struct gca_region *region,
+				       unsigned long addr, unsigned long end)
 {
-	unsigned long end = pud_addr_end(addr, addr + pages * PAGE_SIZE);
 	unsigned long index = gca_chunk_index(region, addr);
 	unsigned long limit = gca_chunk_index(region, end - 1) + 1;
 	unsigned long chunks;
 	pmd_t *pmd;
 
-	if (test_bit(index, region->warm) || untrackable(region))
+	if (untrackable(region) || gca_mm_may_pin_for_long(region->vma->vm_mm))
 		return 0;
 	chunks = find_next_bit(region->warm, limit, index) - index;
 	pmd = gca_pmd_find(region, addr);
-	if (pmd)
-		chunks = gca_pmd_count_idle(pmd, chunks);
-	return PHYS_PFN(
-		clamp((addr & PMD_MASK) + chunks * PMD_SIZE, addr, end) - addr);
+	return pmd ? gca_pmd_count_idle(pmd, chunks) : chunks;
+}
+
+/* How many of @pages pages at @addr surely lead clean, within one PMD table. */
+unsigned long gca_dirty_count_idle(struct gca_region *region,
+				   unsigned long addr, unsigned long pages)
+{
+	unsigned long end = pud_addr_end(addr, addr + pages * PAGE_SIZE);
+	unsigned long chunks;
+
+	if (test_bit(gca_chunk_index(region, addr), region->warm))
+		return 0;
+	chunks = count_idle_chunks(region, addr, end);
+	if (chunks)
+		return PHYS_PFN(
+			min((addr & PMD_MASK) + chunks * PMD_SIZE, end) - addr);
+	/* Nothing ages the PMD entry of a chunk that has been released. */
+	return gca_region_count_holes(region, addr, PHYS_PFN(end - addr));
 }
 
 static void make_cold(struct gca_chunk *chunk)
@@ -104,7 +117,7 @@ static void make_cold(struct gca_chunk *chunk)
 	DECLARE_BITMAP(written, GCA_SLOTS) = {};
 	unsigned int word;
 
-	gca_entries_written(gca_span(chunk, chunk->base, GCA_SLOTS), written);
+	gca_entries_written(gca_whole_chunk(chunk), written);
 	for (word = 0; word < GCA_SLOT_WORDS; word++)
 		if (written[word])
 			save(chunk, word, written[word]);
@@ -126,13 +139,13 @@ static void update_temperature(struct gca_chunk *chunk)
 			set_bit(gca_chunk_index(region, chunk->base),
 				region->warm);
 		chunk->cold = false;
-		chunk->aged_flushes = region->flushes;
+		chunk->aged_flushes = region->process->flushes;
 		chunk->aged_time = jiffies;
 	} else if (!chunk->cold) {
-		if (chunk->aged_flushes == region->flushes &&
+		if (chunk->aged_flushes == region->process->flushes &&
 		    time_is_before_jiffies(chunk->aged_time + COOLING_DELAY))
 			gca_flush_tlb(region);
-		if (chunk->aged_flushes != region->flushes)
+		if (chunk->aged_flushes != region->process->flushes)
 			make_cold(chunk);
 	}
 }
@@ -161,6 +174,22 @@ static void try_idle(struct gca_chunk *chunk)
 		set_bit(index, region->warm);
 }
 
+/* A driver that pins a page for long writes to it without saying so. */
+static void add_pinned(struct gca_span span, unsigned long *slots)
+{
+	unsigned int slot;
+
+	gca_for_each_backed(slot, span) {
+		struct page *page = span.chunk->pages[slot];
+
+		if (!gca_page_shared(page) &&
+		    folio_maybe_dma_pinned(page_folio(page)))
+			__set_bit(slot, slots);
+	}
+	/* It marks the page before it unpins: see the one or the other. */
+	smp_rmb();
+}
+
 /* Sets the zeroed @slots to the written pages of @span, and counts them. */
 unsigned int gca_dirty_read(struct gca_span span, unsigned long *slots)
 {
@@ -173,6 +202,8 @@ unsigned int gca_dirty_read(struct gca_span span, unsigned long *slots)
 		try_idle(chunk);
 	else
 		gca_entries_written(span, slots);
+	if (gca_mm_may_pin_for_long(chunk->region->vma->vm_mm))
+		add_pinned(span, slots);
 
 	for (word = BIT_WORD(span.first); word < BITS_TO_LONGS(span.end);
 	     word++) {

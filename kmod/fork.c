@@ -1,75 +1,144 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Copy-on-write fork. The child gets slots that share the parent's pages, the
- * same dirty state, and no entries.
+ * Copy-on-write fork. The child gets slots that share the parent's pages, a twin
+ * of each mesh, the same dirty state, and no entries.
  */
 #include <linux/mmu_notifier.h>
 #include <linux/sched.h>
 
 #include "gcarena.h"
 
+/* The page for the child's counterpart of a slot or mesh to hold. */
+static struct page *inherit_page(struct gca_chunk *parent, unsigned int slot)
+{
+	struct page *page = parent->pages[slot];
+
+	/* I/O must land in the parent, so the child gets its copy at once. */
+	if (gca_page_under_io(parent, slot))
+		return gca_page_copy(gca_slot_account(parent, slot), page,
+				     GCA_GFP_FAULT);
+	gca_page_share(page);
+	return page;
+}
+
+/* The same for an alias, whose counterpart this adds to the mesh's twin. */
+static struct page *inherit_alias(struct gca_chunk *parent,
+				  struct gca_chunk *child, unsigned int slot)
+{
+	struct gca_mesh *mesh = parent->meshes[slot], *twin = mesh->twin;
+	u64 process = child->region->process->id;
+	struct page *page;
+
+	if (gca_alias_prepare(child, GCA_GFP_FAULT))
+		return ERR_PTR(-ENOMEM);
+	if (mesh->twin_process == process) {
+		page = twin->aliases->chunk->pages[twin->aliases->slot];
+	} else {
+		twin = gca_mesh_create(mesh->account, gca_new_keys(),
+				       mesh->count, GCA_GFP_FAULT);
+		if (!twin)
+			return ERR_PTR(-ENOMEM);
+		page = inherit_page(parent, slot);
+		if (IS_ERR(page)) {
+			gca_mesh_free(twin);
+			return page;
+		}
+		mesh->twin = twin;
+		mesh->twin_process = process;
+	}
+	gca_alias_join(twin, child, slot);
+	return page;
+}
+
 static int fork_slot(struct gca_chunk *parent, struct gca_chunk *child,
 		     unsigned int slot)
 {
-	struct page *page = parent->pages[slot];
-	/* I/O must land in the parent, so the child gets its copy at once. */
-	bool copy = gca_page_under_io(parent, slot);
+	struct page *page = gca_slot_mesh(parent, slot) ?
+				    inherit_alias(parent, child, slot) :
+				    inherit_page(parent, slot);
+	bool copied = page != parent->pages[slot];
 
-	if (copy)
-		page = gca_page_copy(child->region->account, page,
-				     GCA_GFP_FAULT);
-	else
-		gca_page_share(page);
 	if (IS_ERR(page))
 		return PTR_ERR(page);
-
 	child->pages[slot] = page;
 	__set_bit(slot, child->backed);
 	child->region->backed++;
-	if (copy)
+	if (copied)
 		gca_page_own(child, slot);
 	/* I/O marks a page before it lets go, so this comes after the check. */
-	if (copy || gca_dirty_saved(parent, slot))
+	if (copied || gca_dirty_saved(parent, slot))
 		gca_dirty_mark(child, slot);
 	return 0;
 }
 
-static int fork_chunk(struct gca_chunk *parent, struct gca_region *region)
+static int fork_chunks(struct gca_region *parent, struct gca_region *region)
 {
-	struct gca_span span = gca_span(parent, parent->base, GCA_SLOTS);
-	struct gca_chunk *child;
+	struct gca_chunk *chunk, *child;
+	unsigned long index;
 	unsigned int slot;
 	int err;
 
-	child = gca_chunk_obtain(region, parent->base, GCA_GFP_FAULT);
-	if (!child)
-		return -ENOMEM;
-	/* Some CPUs dirty a protected entry from a stale translation. */
-	gca_entries_protect(parent);
-	gca_for_each_backed(slot, span) {
-		err = fork_slot(parent, child, slot);
-		if (err)
-			return err;
+	xa_for_each(&parent->chunks, index, chunk) {
+		struct gca_span span = gca_whole_chunk(chunk);
+
+		child = gca_chunk_obtain(region, chunk->base, GCA_GFP_FAULT);
+		if (!child)
+			return -ENOMEM;
+		gca_for_each_backed(slot, span) {
+			err = fork_slot(chunk, child, slot);
+			if (err)
+				return err;
+		}
+		cond_resched();
 	}
 	return 0;
 }
 
-/* Until the fork ends, its locks keep the parent's threads from faulting. */
-static void stop_writes(struct gca_region *parent)
+/* Write-protects every page of @mm that a child will share. Does not flush. */
+static void protect_all(struct mm_struct *mm)
 {
-	/* Only a zap reaches other MMUs. */
-	bool zap = mm_has_notifiers(parent->vma->vm_mm);
+	VMA_ITERATOR(iterator, mm, 0);
+	struct vm_area_struct *vma;
 	struct gca_chunk *chunk;
 	unsigned long index;
 
-	xa_for_each(&parent->chunks, index, chunk) {
-		if (zap)
-			gca_unmap(gca_span(chunk, chunk->base, GCA_SLOTS));
-		else
-			gca_entries_protect(chunk);
-		cond_resched();
+	for_each_vma(iterator, vma) {
+		struct gca_region *region = gca_vma_region(vma);
+
+		if (!region)
+			continue;
+		xa_for_each(&region->chunks, index, chunk) {
+			if ((vma->vm_flags & VM_DONTCOPY) && !chunk->meshes)
+				continue;
+			/* Only a zap reaches other MMUs. */
+			if (mm_has_notifiers(mm))
+				gca_unmap(gca_whole_chunk(chunk));
+			else
+				gca_entries_protect(gca_whole_chunk(chunk));
+			cond_resched();
+		}
 	}
+}
+
+/*
+ * Stops writes to all regions of a process until the fork ends: a page of the
+ * first may have an alias in the last. Takes the process's lock.
+ */
+static void stop_writes(struct gca_region *parent)
+{
+	struct mm_struct *mm = parent->vma->vm_mm;
+	VMA_ITERATOR(iterator, mm, 0);
+	struct vm_area_struct *vma;
+
+	for_each_vma(iterator, vma)
+		if (gca_vma_region(vma))
+			vma_start_write(vma);
+	gca_lock(parent);
+	protect_all(mm);
 	gca_flush_tlb(parent);
+	/* Some CPUs dirty a protected entry from a stale translation. */
+	protect_all(mm);
+	gca_unlock(parent);
 }
 
 /* The region for the child's @vma, or NULL. Takes the parent's lock. */
@@ -77,22 +146,23 @@ struct gca_region *gca_fork(struct gca_region *parent,
 			    struct vm_area_struct *vma)
 {
 	struct gca_region *child = gca_region_create(vma, parent->account);
-	struct gca_chunk *chunk;
-	unsigned long index;
-	int err = 0;
+	struct gca_process *process;
 
 	if (!child)
 		return NULL;
-	mutex_lock(&parent->lock);
-	stop_writes(parent);
-	xa_for_each(&parent->chunks, index, chunk) {
-		err = fork_chunk(chunk, child);
-		if (err)
-			break;
-		cond_resched();
+	/* Nobody else can reach the child yet, so this needs none of its locks. */
+	process = child->process;
+	if (process->fork == GCA_FORK_NOT_BEGUN) {
+		stop_writes(parent);
+		process->fork = GCA_FORK_BEGUN;
 	}
-	mutex_unlock(&parent->lock);
-	if (!err)
+	if (process->fork == GCA_FORK_BEGUN) {
+		gca_lock(parent);
+		if (fork_chunks(parent, child))
+			process->fork = GCA_FORK_FAILED;
+		gca_unlock(parent);
+	}
+	if (process->fork != GCA_FORK_FAILED)
 		return child;
 	gca_region_destroy(child);
 	return NULL;

@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * What the module's files offer each other, from the bottom up. Whoever passes
- * a region, chunk or span holds the region's lock, unless stated otherwise.
+ * a region, chunk or span holds the process's lock, unless stated otherwise.
  */
 #ifndef GCARENA_H
 #define GCARENA_H
 
 #include <linux/gcarena.h>
 
+#include "alias.h"
 #include "compat.h"
 #include "region.h"
 
@@ -29,6 +30,10 @@ int gca_account_transfer(struct gca_account *from, struct gca_account *to,
 			 long pages);
 void gca_account_report(struct gcarena_info *info);
 
+/* process.c */
+struct gca_process *gca_process_get(struct mm_struct *mm);
+void gca_process_put(struct gca_process *process);
+
 /* page.c */
 void gca_page_init(struct address_space *mapping);
 int gca_pages_alloc(struct gca_account *account, struct page **pages,
@@ -45,11 +50,13 @@ bool gca_page_under_io(const struct gca_chunk *chunk, unsigned int slot);
 
 /* pgtable.c */
 pmd_t *gca_pmd_find(const struct gca_region *region, unsigned long addr);
+int gca_table_create(struct gca_region *region, unsigned long addr);
 void gca_entries_written(struct gca_span span, unsigned long *slots);
 void gca_entries_clean(struct gca_chunk *chunk, const unsigned long *slots);
-void gca_entries_protect(struct gca_chunk *chunk);
+void gca_entries_protect(struct gca_span span);
 int gca_map(struct gca_span span);
 void gca_unmap(struct gca_span span);
+void gca_unmap_aliases(const struct gca_mesh *mesh);
 void gca_flush_tlb(struct gca_region *region);
 
 /* dirty.c */

@@ -133,13 +133,13 @@ static int harvest_step(struct gca_call *call, const void *entry)
 
 	if (!region)
 		return -ENXIO;
-	mutex_lock(&region->lock);
+	gca_lock(region);
 	idle = gca_dirty_count_idle(region, addr, call->remaining);
 	if (idle)
 		err = skip_clean(call, range, idle);
 	else
 		err = harvest_chunk(call, range, region, addr);
-	mutex_unlock(&region->lock);
+	gca_unlock(region);
 	return err;
 }
 

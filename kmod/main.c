@@ -40,12 +40,13 @@ static int add_statistics(struct gcarena_info *info)
 
 		if (!region)
 			continue;
-		mutex_lock(&region->lock);
+		gca_lock(region);
 		info->faults += region->stats.faults;
 		info->harvested += region->stats.harvested;
 		info->released += region->stats.released;
 		info->moved += region->stats.moved;
-		mutex_unlock(&region->lock);
+		info->meshed += region->stats.meshed;
+		gca_unlock(region);
 	}
 	mmap_read_unlock(current->mm);
 	return 0;
@@ -61,7 +62,7 @@ static int info_ioctl(void __user *user)
 	info = (struct gcarena_info){
 		.size = info.size,
 		.abi_version = GCARENA_ABI_VERSION,
-		.features = GCARENA_FEATURE_MOVE,
+		.features = GCARENA_FEATURE_MOVE | GCARENA_FEATURE_MESH,
 		.page_size = PAGE_SIZE,
 		.max_batch = GCA_MAX_BATCH,
 	};

@@ -1,20 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
-/* COMPACT: giving pages a new address. */
+/* COMPACT's moves: giving pages a new address. */
 #include "batch.h"
 
-/* Cuts an unmapped span short at its first page under I/O; counts the pages. */
-static unsigned int keep_movable(struct gca_span *span)
+/* What a span holds. An alias moves alone, and its mesh goes on paying. */
+struct contents {
+	unsigned int pages;
+	unsigned int aliases;
+};
+
+/* Cuts an unmapped span short at its first page under I/O. */
+static struct contents keep_movable(struct gca_span *span)
 {
-	unsigned int slot, count = 0;
+	struct contents contents = {};
+	unsigned int slot;
 
 	gca_for_each_backed(slot, *span) {
 		if (gca_page_under_io(span->chunk, slot)) {
 			span->end = slot;
 			break;
 		}
-		count++;
+		contents.pages++;
+		contents.aliases += !!gca_slot_mesh(span->chunk, slot);
 	}
-	return count;
+	return contents;
 }
 
 /* @from is unmapped and @to is empty. A shared page stays shared. */
@@ -28,7 +36,10 @@ static void transfer(struct gca_span from, struct gca_span to)
 
 		to.chunk->pages[target] = page;
 		__set_bit(target, to.chunk->backed);
-		if (!gca_page_shared(page))
+		if (gca_slot_mesh(from.chunk, slot))
+			gca_alias_move((struct gca_alias){ from.chunk, slot },
+				       (struct gca_alias){ to.chunk, target });
+		else if (!gca_page_shared(page))
 			gca_page_own(to.chunk, target);
 		if (gca_dirty_saved(from.chunk, slot))
 			gca_dirty_mark(to.chunk, target);
@@ -47,7 +58,8 @@ static int move_span(struct gca_call *call, struct gca_span from,
 	struct gca_region *source = from.chunk->region;
 	struct gca_region *target = to.chunk->region;
 	bool new_payer = source->account != target->account;
-	unsigned int count, end = from.end;
+	unsigned int end = from.end;
+	struct contents moving;
 	int err;
 
 	/* A process that has changed its user ID: shared pages have one payer. */
@@ -58,19 +70,19 @@ static int move_span(struct gca_call *call, struct gca_span from,
 	}
 	/* With no entry left, nobody can start I/O after the check. */
 	gca_unmap(from);
-	count = keep_movable(&from);
+	moving = keep_movable(&from);
 	to.end = to.first + (from.end - from.first);
-	if (new_payer) {
+	err = moving.aliases ? gca_alias_prepare(to.chunk, GCA_GFP_IOCTL) : 0;
+	if (!err && new_payer)
 		err = gca_account_transfer(source->account, target->account,
-					   count);
-		if (err)
-			return err;
-	}
+					   moving.pages - moving.aliases);
+	if (err)
+		return err;
 	gca_release(to);
 	transfer(from, to);
-	source->backed -= count;
-	target->backed += count;
-	target->stats.moved += count;
+	source->backed -= moving.pages;
+	target->backed += moving.pages;
+	target->stats.moved += moving.pages;
 	gca_map(to);
 	gca_call_advance(call, from.end - from.first);
 	return from.end == end ? 0 : -EBUSY;
@@ -92,7 +104,7 @@ static int move_locked(struct gca_call *call, struct gca_region *source,
 		return 0;
 	}
 	from_chunk = gca_chunk_find(source, from);
-	to_chunk = gca_chunk_obtain(target, to, GCA_GFP_IOCTL);
+	to_chunk = gca_chunk_obtain_with_table(target, to);
 	if (!to_chunk)
 		return -ENOMEM;
 	pages = gca_pages_in_chunk(to,
@@ -105,42 +117,17 @@ static int move_locked(struct gca_call *call, struct gca_region *source,
 	return err;
 }
 
-static int move_step(struct gca_call *call, const void *entry)
+int gca_move_step(struct gca_call *call, const struct gcarena_compact *move)
 {
-	const struct gcarena_compact *move = entry;
 	unsigned long from, to;
 	struct gca_region *source = gca_call_locate(call, move->from, &from);
 	struct gca_region *target = gca_call_locate(call, move->to, &to);
-	struct gca_region *lower = from < to ? source : target;
-	struct gca_region *upper = from < to ? target : source;
 	int err;
 
 	if (!source || !target)
 		return -ENXIO;
-	mutex_lock(&lower->lock);
-	if (upper != lower)
-		mutex_lock_nested(&upper->lock, SINGLE_DEPTH_NESTING);
+	gca_lock(source);
 	err = move_locked(call, source, from, target, to);
-	if (upper != lower)
-		mutex_unlock(&upper->lock);
-	mutex_unlock(&lower->lock);
+	gca_unlock(source);
 	return err;
 }
-
-static int move_check(struct gca_call *call, const void *entry)
-{
-	const struct gcarena_compact *move = entry;
-	u64 distance = max(move->from, move->to) - min(move->from, move->to);
-
-	if (move->operation != GCARENA_COMPACT_MOVE || move->reserved ||
-	    move->data || distance < move->length)
-		return -EINVAL;
-	return gca_call_check_range(call, move->from, move->length) ?:
-		       gca_call_check_range(call, move->to, move->length);
-}
-
-const struct gca_batch_op gca_compact_op = {
-	GCA_BATCH_ENTRY(struct gcarena_compact),
-	.check = move_check,
-	.step = move_step,
-};

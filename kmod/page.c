@@ -5,8 +5,9 @@
  *
  * - Owned: the chunk of its one slot. page->index is that slot's futex key, so
  *   a key follows the address and not the page, as in anonymous memory.
- * - Shared since a fork: the number of slots, tagged with SHARED. Nobody can
- *   write to the page, and all those slots have the same account.
+ * - Owned by a mesh: that mesh, tagged with MESHED. page->index is its key.
+ * - Shared since a fork: the number of meshes, or of other slots, tagged with
+ *   SHARED. Nobody can write to the page, and they all have the same account.
  *
  * A slot is unmapped before it lets go of its page.
  */
@@ -16,7 +17,8 @@
 #include "gcarena.h"
 
 #define SHARED 1UL
-#define ONE_SHARE 2UL
+#define MESHED 2UL
+#define ONE_SHARE 4UL
 
 /* The largest blocks that the per-CPU lists serve. */
 #define BLOCK_ORDER PAGE_ALLOC_COSTLY_ORDER
@@ -34,8 +36,11 @@ static bool dirty_folio(struct address_space *mapping, struct folio *folio)
 	unsigned long holder;
 
 	rcu_read_lock();
+	/* The address dependency pairs with gca_page_own(). */
 	holder = READ_ONCE(folio->page.private);
-	if (holder && !(holder & SHARED))
+	if (holder & MESHED)
+		gca_mesh_mark_dirty((struct gca_mesh *)(holder - MESHED));
+	else if (holder && !(holder & SHARED))
 		gca_dirty_mark((struct gca_chunk *)holder,
 			       READ_ONCE(folio->index) % GCA_SLOTS);
 	rcu_read_unlock();
@@ -110,14 +115,17 @@ struct page *gca_page_copy(struct gca_account *account, struct page *original,
 	return page;
 }
 
-/* Makes @slot the owner of the page in it, which nobody else can write to. */
+/* Makes @slot, or its mesh, the owner of the page, which no other holds. */
 void gca_page_own(struct gca_chunk *chunk, unsigned int slot)
 {
+	struct gca_mesh *mesh = gca_slot_mesh(chunk, slot);
 	struct page *page = chunk->pages[slot];
 
 	WRITE_ONCE(page->mapping, page_space);
-	WRITE_ONCE(page->index, chunk->key + slot);
-	WRITE_ONCE(page->private, (unsigned long)chunk);
+	WRITE_ONCE(page->index, mesh ? mesh->key : chunk->key + slot);
+	/* Publishes the owner to dirty_folio(). */
+	smp_store_release(&page->private, mesh ? (unsigned long)mesh + MESHED :
+						 (unsigned long)chunk);
 }
 
 bool gca_page_shared(const struct page *page)
@@ -132,7 +140,7 @@ static unsigned long add_shares(struct page *page, long shares)
 				      (atomic_long_t *)&page->private);
 }
 
-/* Counts one more slot. The page is write-protected and not under I/O. */
+/* Counts one more holder. The page is write-protected and not under I/O. */
 void gca_page_share(struct page *page)
 {
 	if (gca_page_shared(page))
@@ -143,7 +151,7 @@ void gca_page_share(struct page *page)
 
 /*
  * Whether there are references besides the module's, those of entries and @held
- * of the caller's. The region's lock keeps new entries away.
+ * of the caller's. The process's lock keeps new entries away.
  */
 static bool has_extra_refs(struct page *page, int held)
 {
@@ -154,25 +162,39 @@ static bool has_extra_refs(struct page *page, int held)
 	return refs > 1 + held + gca_page_mapcount(page);
 }
 
-/* Whether someone may write to the page without going through an entry. */
-bool gca_page_under_io(const struct gca_chunk *chunk, unsigned int slot)
+/* A relative's zap in @chunk holds references until it ends: wait for that. */
+static bool busy_between_zaps(struct page *page, const struct gca_chunk *chunk)
 {
 	struct address_space *relatives =
 		chunk->region->vma->vm_file->f_mapping;
-	struct page *page = chunk->pages[slot];
 	bool busy;
 
-	if (gca_page_shared(page) || !has_extra_refs(page, 0))
-		return false;
-	/* A relative's zap holds references until it ends: wait for that. */
 	i_mmap_lock_write(relatives);
 	busy = has_extra_refs(page, 0);
 	i_mmap_unlock_write(relatives);
 	return busy;
 }
 
+/* Whether someone may write to the page without going through an entry. */
+bool gca_page_under_io(const struct gca_chunk *chunk, unsigned int slot)
+{
+	const struct gca_mesh *mesh = gca_slot_mesh(chunk, slot);
+	struct page *page = chunk->pages[slot];
+	const struct gca_alias *alias;
+
+	if (gca_page_shared(page) || !has_extra_refs(page, 0) ||
+	    !busy_between_zaps(page, chunk))
+		return false;
+	if (mesh)
+		gca_for_each_alias(alias, mesh)
+			if (alias->chunk->region != chunk->region &&
+			    !busy_between_zaps(page, alias->chunk))
+				return false;
+	return true;
+}
+
 /*
- * Tells whether @slot owns its page, making it so if the other slots have gone.
+ * Tells whether @slot or its mesh owns its page, as it does once the others go.
  * A page that a relative left in a pipe would show it our writes, so that stays
  * shared.
  */
@@ -203,7 +225,7 @@ static void disown(struct page *page)
 		unlock_page(page);
 }
 
-/* Drops a slot's hold on each page, and leaves rubbish in the array. */
+/* Drops one hold on each page, and leaves rubbish in the array. */
 void gca_pages_put(struct gca_account *account, struct page **pages,
 		   unsigned int count)
 {

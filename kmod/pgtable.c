@@ -29,12 +29,41 @@ pmd_t *gca_pmd_find(const struct gca_region *region, unsigned long addr)
 	return pmd_offset(pud, addr);
 }
 
+static int leave_entry(pte_t *pte, unsigned long addr, void *unused)
+{
+	return 0;
+}
+
+/*
+ * Makes the page table for @addr, or fails. The kernel's own allocation would
+ * call the OOM killer instead, so first make sure that there is room for it.
+ */
+int gca_table_create(struct gca_region *region, unsigned long addr)
+{
+	struct page *room[CONFIG_PGTABLE_LEVELS];
+	pmd_t *pmd = gca_pmd_find(region, addr);
+	unsigned int count;
+
+	if (pmd && !pmd_none(READ_ONCE(*pmd)))
+		return 0;
+	for (count = 0; count < ARRAY_SIZE(room); count++) {
+		room[count] = alloc_page(GCA_GFP_IOCTL);
+		if (!room[count])
+			break;
+	}
+	release_pages(room, count);
+	if (count < ARRAY_SIZE(room))
+		return -ENOMEM;
+	return apply_to_page_range(region->vma->vm_mm, addr, PAGE_SIZE,
+				   leave_entry, NULL);
+}
+
 /* The chunk's page table and the lock for it, or NULL. */
 static pte_t *find_table(const struct gca_chunk *chunk, spinlock_t **lock)
 {
 	pmd_t *pmd = gca_pmd_find(chunk->region, chunk->base);
 
-	lockdep_assert_held(&chunk->region->lock);
+	lockdep_assert_held(&chunk->region->process->lock);
 	if (!pmd || pmd_none(READ_ONCE(*pmd)))
 		return NULL;
 	*lock = pte_lockptr(chunk->region->vma->vm_mm, pmd);
@@ -83,10 +112,10 @@ void gca_entries_clean(struct gca_chunk *chunk, const unsigned long *slots)
 	spin_unlock(lock);
 }
 
-/* Write-protects the chunk and saves its dirty bits. Does not flush. */
-void gca_entries_protect(struct gca_chunk *chunk)
+/* Write-protects @span and saves its dirty bits. Does not flush. */
+void gca_entries_protect(struct gca_span span)
 {
-	struct gca_span span = gca_span(chunk, chunk->base, GCA_SLOTS);
+	struct gca_chunk *chunk = span.chunk;
 	spinlock_t *lock;
 	pte_t *table = find_table(chunk, &lock);
 	unsigned int slot;
@@ -100,30 +129,34 @@ void gca_entries_protect(struct gca_chunk *chunk)
 	spin_unlock(lock);
 }
 
-/* Needs no page-table lock: an entry that goes meanwhile costs a refault. */
-static bool lacks_entry(const struct gca_chunk *chunk, pte_t *table,
-			unsigned int slot)
+/* Under the lock, since a change of protection empties an entry for a moment. */
+static void find_unmapped(struct gca_span span, unsigned long *slots)
 {
-	return test_bit(slot, chunk->backed) &&
-	       !(table && pte_present(ptep_get(table + slot)));
+	spinlock_t *lock;
+	pte_t *table = find_table(span.chunk, &lock);
+	unsigned int slot;
+
+	bitmap_copy(slots, span.chunk->backed, GCA_SLOTS);
+	if (!table)
+		return;
+	spin_lock(lock);
+	gca_for_each_backed(slot, span)
+		if (pte_present(ptep_get(table + slot)))
+			__clear_bit(slot, slots);
+	spin_unlock(lock);
 }
 
 static int insert_entries(struct gca_span span)
 {
 	struct gca_chunk *chunk = span.chunk;
-	spinlock_t *lock;
-	pte_t *table = find_table(chunk, &lock);
-	unsigned int first, end;
+	DECLARE_BITMAP(unmapped, GCA_SLOTS);
+	unsigned int first = span.first, end;
 	unsigned long count;
 	int err;
 
-	for (first = span.first; first < span.end; first = end + 1) {
-		end = first;
-		while (end < span.end && lacks_entry(chunk, table, end))
-			end++;
+	find_unmapped(span, unmapped);
+	for_each_set_bitrange_from(first, end, unmapped, span.end) {
 		count = end - first;
-		if (!count)
-			continue;
 		err = vm_insert_pages(chunk->region->vma,
 				      gca_slot_addr(chunk, first),
 				      chunk->pages + first, &count);
@@ -167,7 +200,7 @@ int gca_map(struct gca_span span)
 static void zap(struct gca_region *region, unsigned long addr,
 		unsigned long pages)
 {
-	lockdep_assert_held(&region->lock);
+	lockdep_assert_held(&region->process->lock);
 	unmap_mapping_pages(region->vma->vm_file->f_mapping,
 			    PHYS_PFN(addr - region->start), pages, false);
 }
@@ -180,9 +213,27 @@ void gca_unmap(struct gca_span span)
 
 	if (first == span.end)
 		return;
+	/* A dirty bit that the kernel's zap found would go to every alias. */
+	if (span.chunk->meshes)
+		gca_entries_protect(span);
 	last = find_last_bit(span.chunk->backed, span.end);
 	zap(span.chunk->region, gca_slot_addr(span.chunk, first),
 	    last - first + 1);
+}
+
+/*
+ * Unmaps every alias of a page that a fork shares, whose entries are clean. This
+ * walks no table, so the caller need not keep the aliases' VMAs alive.
+ */
+void gca_unmap_aliases(const struct gca_mesh *mesh)
+{
+	const struct gca_alias *alias;
+
+	gca_for_each_alias(alias, mesh) {
+		zap(alias->chunk->region,
+		    gca_slot_addr(alias->chunk, alias->slot), 1);
+		cond_resched();
+	}
 }
 
 /*
@@ -197,5 +248,5 @@ void gca_flush_tlb(struct gca_region *region)
 	inc_tlb_flush_pending(mm);
 	zap(region, region->end, 1);
 	dec_tlb_flush_pending(mm);
-	region->flushes++;
+	region->process->flushes++;
 }

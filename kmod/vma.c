@@ -5,6 +5,7 @@
  */
 #include <linux/anon_inodes.h>
 #include <linux/file.h>
+#include <linux/highmem.h>
 #include <linux/module.h>
 #include <linux/mount.h>
 #include <linux/sched.h>
@@ -30,21 +31,45 @@
 static struct vfsmount *inode_mount __ro_after_init;
 static struct inode *page_inode __ro_after_init;
 
+static struct page *find_page(struct gca_region *region, unsigned long addr)
+{
+	struct gca_chunk *chunk = gca_chunk_find(region, addr);
+
+	if (!chunk || !test_bit(pte_index(addr), chunk->backed))
+		return NULL;
+	return chunk->pages[pte_index(addr)];
+}
+
+/*
+ * Whether the fault belongs to a reader of whole mappings, who does without the
+ * pages that it cannot get: a core dump skips them, and a debugger goes on to
+ * gca_access(). Unlike process_vm_readv(), the latter allows no retry.
+ */
+static bool only_inspects(const struct vm_fault *vmf)
+{
+	const unsigned int telling = FAULT_FLAG_REMOTE | FAULT_FLAG_WRITE |
+				     FAULT_FLAG_ALLOW_RETRY;
+
+	return (current->flags & PF_DUMPCORE) ||
+	       (vmf->flags & telling) == FAULT_FLAG_REMOTE;
+}
+
 static int resolve_fault(struct gca_region *region, const struct vm_fault *vmf)
 {
 	unsigned long addr = vmf->address & PAGE_MASK;
-	struct gca_chunk *chunk = gca_chunk_obtain(region, addr, GCA_GFP_FAULT);
-	struct gca_span span = gca_span(chunk, addr, 1);
+	bool hole = !find_page(region, addr);
+	struct gca_chunk *chunk;
+	struct gca_span span;
 	int err = 0;
 
+	if (hole && only_inspects(vmf))
+		return -EFAULT;
+	chunk = gca_chunk_obtain(region, addr, GCA_GFP_FAULT);
 	if (!chunk)
 		return -ENOMEM;
-	if (!test_bit(span.first, chunk->backed)) {
-		/* A core dump skips the holes that it cannot read. */
-		if (current->flags & PF_DUMPCORE)
-			err = -EFAULT;
-		else
-			err = gca_fill(span, GCA_GFP_FAULT);
+	span = gca_span(chunk, addr, 1);
+	if (hole) {
+		err = gca_fill(span, GCA_GFP_FAULT);
 	} else {
 		if (vmf->flags & FAULT_FLAG_WRITE)
 			err = gca_unshare(span, vmf->page, GCA_GFP_FAULT);
@@ -59,7 +84,7 @@ static int resolve_fault(struct gca_region *region, const struct vm_fault *vmf)
 
 /*
  * Serves missing and read-only entries alike. It sets the entry itself, since
- * core mm would do so after the region's lock is gone.
+ * core mm would do so after the process's lock is gone.
  */
 static vm_fault_t gca_fault(struct vm_fault *vmf)
 {
@@ -68,11 +93,27 @@ static vm_fault_t gca_fault(struct vm_fault *vmf)
 
 	if (!region || vmf->address >= region->end)
 		return VM_FAULT_SIGBUS;
-	mutex_lock(&region->lock);
+	gca_lock(region);
 	region->stats.faults++;
 	err = resolve_fault(region, vmf);
-	mutex_unlock(&region->lock);
+	gca_unlock(region);
 	return err ? vmf_error(err) : VM_FAULT_NOPAGE;
+}
+
+/* Serves a debugger's read after its fault has failed. The guard reads as zero. */
+static int gca_access(struct vm_area_struct *vma, unsigned long addr,
+		      void *buffer, int length, int write)
+{
+	struct gca_region *region = vma->vm_private_data;
+	int bytes = min_t(int, length, PAGE_SIZE - offset_in_page(addr));
+
+	if (!region || write)
+		return -EFAULT;
+	gca_lock(region);
+	memcpy_from_page(buffer, find_page(region, addr) ?: ZERO_PAGE(0),
+			 offset_in_page(addr), bytes);
+	gca_unlock(region);
+	return bytes;
 }
 
 /* Cannot sleep, so does nothing; but with it faults need only the VMA lock. */
@@ -130,6 +171,7 @@ static const struct vm_operations_struct gca_vm_ops = {
 	.fault = gca_fault,
 	.map_pages = gca_map_pages,
 	.page_mkwrite = gca_fault,
+	.access = gca_access,
 };
 
 struct gca_region *gca_vma_region(const struct vm_area_struct *vma)

@@ -188,6 +188,33 @@ TEST(bad_moves)
 	EXPECT_EQ(1, load(pages));
 }
 
+TEST(bad_meshes)
+{
+	static const uint64_t mask[GCARENA_MESH_MASK_WORDS];
+	struct page *pages = map(PAGES), *end = map_committed(1) + 1;
+	const struct gcarena_compact good = mesh_of(pages + 2, pages, mask);
+	struct gcarena_compact bad[] = { good, good, good, good,
+					 good, good, good, good };
+	static const int errors[] = { EINVAL, EINVAL, EINVAL, EINVAL,
+				      EFAULT, EFAULT, EFAULT, ENXIO };
+
+	bad[0].length = 2 * PAGE;
+	bad[1].reserved = 1;
+	bad[2].to = good.from;
+	bad[3].from += 8;
+	bad[4].data = 0;
+	bad[5].data = -PAGE;
+	bad[6].data = (uintptr_t)end - sizeof(mask) + 1;
+	bad[7].to = (uintptr_t)(pages + PAGES);
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
+		const struct gcarena_compact entries[] = { good, bad[i] };
+
+		EXPECT_EQ(errors[i],
+			  batch(GCARENA_COMPACT, 0, entries, 2).error);
+	}
+	EXPECT_EQ(0, info().meshed);
+}
+
 TEST(unknown_ioctl)
 {
 	EXPECT_EQ(ENOTTY, error_of(GCARENA_INFO - 1, NULL));
@@ -202,6 +229,7 @@ TEST(information)
 
 	EXPECT_EQ(GCARENA_ABI_VERSION, result.abi_version);
 	EXPECT_TRUE(result.features & GCARENA_FEATURE_MOVE);
+	EXPECT_TRUE(result.features & GCARENA_FEATURE_MESH);
 	EXPECT_EQ(PAGE, result.page_size);
 	EXPECT_GE(result.max_batch, 1024);
 	EXPECT_GT(result.max_user_pages, 0);

@@ -93,6 +93,16 @@ struct gcarena_compact move_of(const struct page *to, const struct page *from,
 					 .length = count * PAGE };
 }
 
+struct gcarena_compact mesh_of(const struct page *to, const struct page *from,
+			       const uint64_t *mask)
+{
+	struct gcarena_compact entry = move_of(to, from, 1);
+
+	entry.operation = GCARENA_COMPACT_MESH;
+	entry.data = (uintptr_t)mask;
+	return entry;
+}
+
 struct outcome batch(unsigned long command, uint32_t flags, const void *entries,
 		     uint32_t count)
 {
@@ -126,6 +136,14 @@ struct outcome try_move(struct page *to, struct page *from, size_t count)
 	return batch(GCARENA_COMPACT, 0, &entry, 1);
 }
 
+struct outcome try_mesh(struct page *to, struct page *from, uint64_t live)
+{
+	const uint64_t mask[GCARENA_MESH_MASK_WORDS] = { live };
+	struct gcarena_compact entry = mesh_of(to, from, mask);
+
+	return batch(GCARENA_COMPACT, 0, &entry, 1);
+}
+
 void commit(struct page *pages, size_t count)
 {
 	require_all(try_commit(pages, count), count);
@@ -141,6 +159,11 @@ void release(struct page *pages, size_t count)
 void move(struct page *to, struct page *from, size_t count)
 {
 	require_all(try_move(to, from, count), count);
+}
+
+void mesh(struct page *to, struct page *from, uint64_t live)
+{
+	require_all(try_mesh(to, from, live), 1);
 }
 
 void harvest(struct page *pages, size_t count, uint32_t flags, void *bitmap)
@@ -209,6 +232,15 @@ uint64_t load(const struct page *page)
 	return __atomic_load_n(&page->word[0], __ATOMIC_SEQ_CST);
 }
 
+void store_remotely(struct page *page, size_t index, uint64_t value)
+{
+	struct iovec from = { &value, sizeof(value) };
+	struct iovec to = { &page->word[index], sizeof(value) };
+
+	REQUIRE(process_vm_writev(getpid(), &from, 1, &to, 1, 0) ==
+		sizeof(value));
+}
+
 bool bit(const uint64_t *bitmap, size_t index)
 {
 	return bitmap[index / 64] >> index % 64 & 1;
@@ -223,6 +255,20 @@ int hold(struct page *page)
 	REQUIRE(vmsplice(ends[1], &data, 1, 0) == PAGE);
 	close(ends[1]);
 	return ends[0];
+}
+
+uint64_t frame_of(const struct page *page)
+{
+	int pagemap = open("/proc/self/pagemap", O_RDONLY);
+	uint64_t entry = 0;
+
+	load(page);
+	REQUIRE(pread(pagemap, &entry, sizeof(entry),
+		      (uintptr_t)page / PAGE * sizeof(entry)) == sizeof(entry));
+	close(pagemap);
+	entry &= (1UL << 55) - 1;
+	REQUIRE(entry);
+	return entry;
 }
 
 long minor_faults(void)

@@ -39,14 +39,20 @@ struct gcarena_harvest harvest_of(const struct page *pages, size_t count,
 				  void *bitmap);
 struct gcarena_compact move_of(const struct page *to, const struct page *from,
 			       size_t count);
+/* @mask has GCARENA_MESH_MASK_WORDS words. */
+struct gcarena_compact mesh_of(const struct page *to, const struct page *from,
+			       const uint64_t *mask);
 struct outcome batch(unsigned long command, uint32_t flags, const void *entries,
 		     uint32_t count);
 
 struct outcome try_commit(struct page *pages, size_t count);
 struct outcome try_move(struct page *to, struct page *from, size_t count);
+/* Bit n of @live stands for the victim's word n; its later words are dead. */
+struct outcome try_mesh(struct page *to, struct page *from, uint64_t live);
 void commit(struct page *pages, size_t count);
 void release(struct page *pages, size_t count);
 void move(struct page *to, struct page *from, size_t count);
+void mesh(struct page *to, struct page *from, uint64_t live);
 void harvest(struct page *pages, size_t count, uint32_t flags, void *bitmap);
 /* The written pages as text, such as "3 40-42". Valid until the next call. */
 const char *take_written(struct page *pages, size_t count);
@@ -57,10 +63,14 @@ void let_cool(struct page *pages, size_t count);
 /* Accesses that the compiler neither drops nor reorders. */
 void store(struct page *page, uint64_t value);
 uint64_t load(const struct page *page);
+/* Writes word @index as a debugger or a device does: through GUP. */
+void store_remotely(struct page *page, size_t index, uint64_t value);
 bool bit(const uint64_t *bitmap, size_t index);
 
 /* Makes the kernel hold @page, as I/O does, until the result is closed. */
 int hold(struct page *page);
+/* The physical page behind @page, which this reads first. */
+uint64_t frame_of(const struct page *page);
 long minor_faults(void);
 /* Forks a child that dies with the caller. */
 pid_t spawn(void);

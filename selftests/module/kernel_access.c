@@ -4,7 +4,6 @@
 #include <linux/aio_abi.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 
 #include "device.h"
 #include "kselftest_harness.h"
@@ -65,12 +64,7 @@ static void by_async_read(struct page *page)
 
 static void by_process_vm_writev(struct page *page)
 {
-	uint64_t word = first_word();
-	struct iovec from = { &word, sizeof(word) },
-		     to = { page, sizeof(word) };
-
-	REQUIRE(process_vm_writev(getpid(), &from, 1, &to, 1, 0) ==
-		sizeof(word));
+	store_remotely(page, 0, first_word());
 }
 
 static void by_proc_mem(struct page *page)
@@ -153,6 +147,19 @@ TEST_F(route, moved_page)
 	variant->write(other + 3);
 	EXPECT_STREQ("", take_written(self->pages, CHUNK));
 	EXPECT_STREQ("3", take_written(other, 4));
+}
+
+TEST_F(route, meshed_page)
+{
+	struct page *other = map(4);
+
+	mesh(self->pages + 1, other + 3, 0);
+	let_cool(self->pages, CHUNK);
+	variant->write(other + 3);
+	EXPECT_STREQ("3", take_written(other, 4));
+	EXPECT_STREQ(variant->write == by_read ? "" : "1",
+		     take_written(self->pages, CHUNK));
+	EXPECT_EQ(first_word(), load(self->pages + 1));
 }
 
 TEST_F(route, page_shared_with_a_child)

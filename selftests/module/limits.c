@@ -135,6 +135,33 @@ TEST_F(capped, move_to_another_users_mapping)
 	EXPECT_EQ(self->before.user_pages + 2, info().user_pages);
 }
 
+TEST_F(capped, meshes_make_room)
+{
+	struct page *pages = map(20);
+
+	commit(pages, 10);
+	EXPECT_EQ(ENOSPC, try_mesh(pages + 10, pages, 0).error);
+	mesh(pages, pages + 10, 0);
+	mesh(pages, pages + 1, 0);
+	commit(pages + 10, 2);
+}
+
+/* The survivor's user pays for as long as any alias lasts. */
+TEST_F(capped, mesh_with_another_users_mapping)
+{
+	struct page *ours = map_committed(2), *theirs;
+
+	become(OTHER_USER);
+	theirs = map_committed(2);
+	mesh(ours, theirs, 0);
+	move(theirs + 1, ours, 1);
+	unmap(ours, 2);
+	EXPECT_EQ(0, store_in_child(theirs));
+	EXPECT_EQ(0, info().user_pages);
+	become(0);
+	EXPECT_EQ(self->before.user_pages + 1, info().user_pages);
+}
+
 TEST(absurd_commit_is_refused_at_once)
 {
 	const size_t count = info().max_total_pages + 1;
@@ -181,8 +208,7 @@ FIXTURE(cgroup)
 
 FIXTURE_SETUP(cgroup)
 {
-	/* Halfway through a chunk, where no page table is needed. */
-	self->limit = 8 * CHUNK + CHUNK / 2;
+	self->limit = 8 * CHUNK;
 	device();
 	write_text(CGROUPS "cgroup.subtree_control", "+memory");
 	ASSERT_EQ(0, mkdir(GROUP, 0755));
@@ -208,6 +234,34 @@ TEST_F(cgroup, commit_fails_at_the_limit)
 	EXPECT_EQ(before + outcome.done, info().total_pages);
 	release(pages, self->limit);
 	commit(pages + self->limit, self->limit / 2);
+}
+
+/*
+ * With one page to a chunk, tables are much of what is allocated. Each round
+ * shifts by a page which allocation meets the limit.
+ */
+TEST_F(cgroup, no_page_table_calls_the_oom_killer)
+{
+	const size_t chunks = 512, spare = 8;
+	struct page *pages = map(chunks * CHUNK);
+
+	write_number(GROUP "memory.max", 2 * chunks * PAGE);
+	for (size_t round = 0; round < spare; round++) {
+		pid_t child = spawn();
+		size_t chunk = 0;
+
+		if (child) {
+			ASSERT_EQ(0, reap(child));
+			continue;
+		}
+		/* Nothing else may fault at the limit. */
+		REQUIRE(!mlockall(MCL_CURRENT));
+		write_text(GROUP "cgroup.procs", "0");
+		commit(pages, 1 + round);
+		while (!try_commit(pages + chunk * CHUNK, 1).error)
+			chunk++;
+		_exit(errno != ENOMEM);
+	}
 }
 
 TEST_HARNESS_MAIN

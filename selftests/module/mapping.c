@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 
 #include "device.h"
 #include "kselftest_harness.h"
@@ -111,6 +112,31 @@ TEST_F(intact, locking_fills_no_holes)
 		_exit(munlockall());
 	}
 	EXPECT_EQ(0, reap(child));
+}
+
+/* As gdb's gcore reads it: whole, guard and all. */
+TEST_F(intact, a_debugger_fills_no_holes)
+{
+	static struct page copy[PAGES + 1], expected[PAGES + 1];
+	int memory = open("/proc/self/mem", O_RDONLY);
+
+	memset(copy, 0xff, sizeof(copy));
+	expected[0].word[0] = 10;
+	expected[1].word[0] = 11;
+	ASSERT_EQ(0, madvise(self->pages, PAGE, MADV_DONTNEED));
+	ASSERT_EQ(BYTES, pread(memory, copy, BYTES, (off_t)self->pages));
+	EXPECT_EQ(0, memcmp(copy, expected, BYTES));
+}
+
+TEST(process_vm_readv_reads_a_hole)
+{
+	uint64_t word = 1;
+	struct iovec to = { &word, sizeof(word) };
+	struct iovec from = { map(1), sizeof(word) };
+
+	EXPECT_EQ(sizeof(word),
+		  process_vm_readv(getpid(), &to, 1, &from, 1, 0));
+	EXPECT_EQ(0, word);
 }
 
 /* Whoever gets the descriptor gets none of the memory. */

@@ -1,189 +1,78 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Random operations on two mappings, checked against a shadow copy. Forked
- * children carry on with operations of their own while their parent does.
+ * Threads make random calls on neighbouring slices of the same mappings. Each
+ * also forks children, which carry on with threads of their own.
  *
- * GCARENA_MODEL_SEED and GCARENA_MODEL_STEPS choose another or a longer run.
+ * GCARENA_MODEL_SEED and GCARENA_MODEL_STEPS choose another or a longer run. The
+ * steps are those of the first process; its descendants take about as many.
  */
-#include <sys/mman.h>
-#include <sys/uio.h>
+#include <pthread.h>
 
-#include "device.h"
 #include "kselftest_harness.h"
+#include "shadow.h"
 
-#define PAGES (3 * CHUNK + 100)
-#define STEPS 8000
-#define CHILD_STEPS 150
+#define THREADS 3
+#define PAGES (THREADS * SLICE_PAGES)
+#define STEPS 6000
+#define CHILD_STEPS 300
+#define FORK_ONE_IN 500
 #define GENERATIONS 3
 
-struct shadow {
-	uint64_t value;
-	bool backed, dirty;
-};
+static struct slice slices[THREADS];
+static long steps_of_process;
+static int generation = 1;
 
-struct run {
-	struct page *pages;
-	struct shadow *shadow;
-	size_t count;
-};
+static void run_threads(void);
 
-static struct page *mappings[2];
-static struct shadow shadows[2][PAGES];
-static unsigned int seed;
-static pid_t child;
-
-static size_t below(size_t limit)
-{
-	return rand_r(&seed) % limit;
-}
-
-static struct run run_of(size_t count)
-{
-	size_t mapping = below(2), first = below(PAGES - count + 1);
-
-	return (struct run){ mappings[mapping] + first,
-			     shadows[mapping] + first, count };
-}
-
-/* Mostly short, so that memory stays sparse and chunks come and go. */
-static struct run random_run(size_t long_one_in)
-{
-	return run_of(1 + below(below(long_one_in) ? 12 : PAGES));
-}
-
-static void note_write(struct run run, uint64_t value)
-{
-	*run.shadow = (struct shadow){ value, .backed = true, .dirty = true };
-}
-
-static void do_store(void)
-{
-	struct run run = run_of(1);
-
-	note_write(run, seed);
-	store(run.pages, seed);
-}
-
-static void do_remote_store(void)
-{
-	struct run run = run_of(1);
-	struct iovec from = { &run.shadow->value, sizeof(uint64_t) };
-	struct iovec to = { run.pages, sizeof(uint64_t) };
-
-	note_write(run, seed);
-	REQUIRE(process_vm_writev(getpid(), &from, 1, &to, 1, 0) > 0);
-}
-
-static void check_values(struct run run)
-{
-	for (size_t i = 0; i < run.count; i++) {
-		REQUIRE(load(run.pages + i) == run.shadow[i].value);
-		run.shadow[i].backed = true;
-	}
-}
-
-static void do_load(void)
-{
-	check_values(run_of(1 + below(8)));
-}
-
-static void do_commit(void)
-{
-	struct run run = random_run(60);
-
-	commit(run.pages, run.count);
-	for (size_t i = 0; i < run.count; i++)
-		run.shadow[i].backed = true;
-}
-
-static void do_release(void)
-{
-	struct run run = random_run(40);
-
-	release(run.pages, run.count);
-	memset(run.shadow, 0, run.count * sizeof(*run.shadow));
-}
-
-static void do_zap(void)
-{
-	struct run run = random_run(10);
-
-	REQUIRE(!madvise(run.pages, run.count * PAGE, MADV_DONTNEED));
-}
-
-static void do_move(void)
-{
-	struct run from = random_run(15), to = run_of(from.count);
-	struct outcome outcome = try_move(to.pages, from.pages, from.count);
-	size_t bytes = outcome.done * sizeof(*from.shadow);
-
-	if (from.pages < to.pages + to.count &&
-	    to.pages < from.pages + from.count)
-		REQUIRE(outcome.error == EINVAL && !outcome.done);
-	else
-		REQUIRE(!outcome.error && outcome.done == from.count);
-	memcpy(to.shadow, from.shadow, bytes);
-	memset(from.shadow, 0, bytes);
-}
-
-static void check_dirt(struct run run, uint32_t flags)
-{
-	uint64_t bitmap[PAGES / 64 + 1];
-
-	harvest(run.pages, run.count, flags, bitmap);
-	for (size_t i = 0; i < run.count; i++) {
-		REQUIRE(bit(bitmap, i) == run.shadow[i].dirty);
-		run.shadow[i].dirty &= flags == GCARENA_HARVEST_KEEP;
-	}
-}
-
-static void do_harvest(void)
-{
-	check_dirt(random_run(2), below(3) ? GCARENA_HARVEST_KEEP : 0);
-}
-
-static void check_everything(void)
-{
-	for (int i = 0; i < 2; i++) {
-		check_dirt((struct run){ mappings[i], shadows[i], PAGES }, 0);
-		for (size_t page = 0; page < PAGES; page++)
-			if (shadows[i][page].backed)
-				REQUIRE(load(mappings[i] + page) ==
-					shadows[i][page].value);
-	}
-}
-
-static void finish_child(void)
+static void finish_child(pid_t child)
 {
 	REQUIRE(!child || reap(child) == 0);
-	child = 0;
 }
 
-static void run_model(long steps, int generation)
+/* Only the forking thread's shadow is sure to match. */
+static void be_child(const struct slice *inherited)
 {
-	static void (*const operations[])(void) = {
-		do_store,   do_store,	do_remote_store, do_load,
-		do_commit,  do_release, do_zap,		 do_move,
-		do_harvest, do_harvest, do_harvest,
-	};
+	unsigned int seed = inherited->seed;
 
-	for (long step = 0; step < steps; step++) {
-		operations[below(ARRAY_SIZE(operations))]();
-		if (generation == GENERATIONS || below(400))
-			continue;
-		finish_child();
-		child = spawn();
-		if (child)
-			continue;
-		seed = ~seed;
-		generation++;
-		step = 0;
-		steps = CHILD_STEPS;
+	for (int i = 0; i < THREADS; i++) {
+		if (slices + i != inherited)
+			slice_reset(slices + i);
+		slices[i].seed = ~seed + i;
 	}
-	finish_child();
-	check_everything();
-	if (generation > 1)
-		_exit(0);
+	generation++;
+	steps_of_process = CHILD_STEPS;
+	run_threads();
+	_exit(0);
+}
+
+static void *run_slice(void *argument)
+{
+	struct slice *slice = argument;
+	pid_t child = 0;
+
+	for (long step = 0; step < steps_of_process; step += THREADS) {
+		slice_step(slice);
+		if (generation == GENERATIONS || below(slice, FORK_ONE_IN))
+			continue;
+		finish_child(child);
+		child = spawn();
+		if (!child)
+			be_child(slice);
+	}
+	finish_child(child);
+	slice_check(slice);
+	return NULL;
+}
+
+static void run_threads(void)
+{
+	pthread_t threads[THREADS];
+
+	for (int i = 0; i < THREADS; i++)
+		REQUIRE(!pthread_create(threads + i, NULL, run_slice,
+					slices + i));
+	for (int i = 0; i < THREADS; i++)
+		REQUIRE(!pthread_join(threads[i], NULL));
 }
 
 static long setting(const char *name, long otherwise)
@@ -200,28 +89,34 @@ FIXTURE(model)
 
 FIXTURE_SETUP(model)
 {
+	struct page *aligned = map(PAGES), *skewed = map_skewed(PAGES, 333);
+
 	self->before = info().total_pages;
-	seed = setting("GCARENA_MODEL_SEED", 1);
-	mappings[0] = map(PAGES);
-	mappings[1] = map_skewed(PAGES, 333);
+	steps_of_process = setting("GCARENA_MODEL_STEPS", STEPS);
+	for (int i = 0; i < THREADS; i++) {
+		slices[i].pages[0] = aligned + i * SLICE_PAGES;
+		slices[i].pages[1] = skewed + i * SLICE_PAGES;
+		slices[i].seed = setting("GCARENA_MODEL_SEED", 1) * THREADS + i;
+	}
 }
 
 FIXTURE_TEARDOWN(model)
 {
-	unmap(mappings[0], PAGES);
-	unmap(mappings[1], PAGES);
+	for (int i = 0; i < MAPPINGS; i++)
+		unmap(slices[0].pages[i], PAGES);
 	EXPECT_EQ(self->before, info().total_pages);
 }
 
-/* The runner has a shorter deadline; this one is for long runs by hand. */
-TEST_F_TIMEOUT(model, matches_the_shadow, 3600)
+/* The runner has a shorter deadline; this one is for long runs. */
+TEST_F_TIMEOUT(model, matches_the_shadow, 6 * 3600)
 {
-	uint64_t backed = 0;
+	uint64_t frames = 0;
 
-	run_model(setting("GCARENA_MODEL_STEPS", STEPS), 1);
-	for (size_t page = 0; page < PAGES; page++)
-		backed += shadows[0][page].backed + shadows[1][page].backed;
-	EXPECT_EQ(self->before + backed, info().total_pages);
+	run_threads();
+	for (int i = 0; i < THREADS; i++)
+		frames += slices[i].frames;
+	EXPECT_EQ(self->before + frames, info().total_pages);
+	EXPECT_GT(info().meshed, 0);
 }
 
 TEST_HARNESS_MAIN

@@ -3,10 +3,10 @@
  * No write is lost while other threads write. The tests keep a copy of memory
  * that they update only from reported pages; it must end up equal.
  */
+#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
-#include <sys/uio.h>
 #include <time.h>
 
 #include "device.h"
@@ -35,10 +35,7 @@ struct race {
 
 static void store_through_gup(struct page *page, uint64_t value)
 {
-	struct iovec from = { &value, sizeof(value) };
-	struct iovec to = { page, sizeof(value) };
-
-	REQUIRE(process_vm_writev(getpid(), &from, 1, &to, 1, 0) > 0);
+	store_remotely(page, 0, value);
 }
 
 static void store_and_zap(struct page *page, uint64_t value)
@@ -159,6 +156,31 @@ TEST_F(racing, commits_and_releases_nearby)
 	}
 }
 
+/* Each written page is meshed into a fresh one again and again. */
+TEST_F(racing, meshes)
+{
+	static const uint64_t first_word[GCARENA_MESH_MASK_WORDS] = { 1 };
+	static const uint64_t nothing_live[GCARENA_MESH_MASK_WORDS];
+	struct page *spare = map(1);
+
+	for (int round = 0; another_round(round); round++) {
+		struct page *page = self->race.pages + round % PAGES * STRIDE;
+		const struct gcarena_compact entries[] = {
+			mesh_of(spare, page, first_word),
+			/* These leave it a survivor, and then a bystander. */
+			mesh_of(page, page + 1, nothing_live),
+			mesh_of(page, page + (round % PAGES ? -1 : 2),
+				nothing_live),
+		};
+		int error = batch(GCARENA_COMPACT, 0, entries, 3).error;
+
+		ASSERT_TRUE(!error || error == EBUSY);
+		release(spare, 1);
+		ASSERT_EQ(0, count_lost(&self->race, 0));
+	}
+	EXPECT_GT(info().meshed, 0);
+}
+
 /* The child's memory must hold still, and be dirty wherever it has changed. */
 static void check_snapshot(struct race *race)
 {
@@ -171,6 +193,13 @@ static void check_snapshot(struct race *race)
 
 TEST_F(racing, forks)
 {
+	/* Mapped later, so it lies lower and is forked first. */
+	struct page *aliases = map(PAGES);
+
+	for (size_t i = 0; i < PAGES; i += 4)
+		while (try_mesh(self->race.pages + i * STRIDE, aliases + i, 0)
+			       .error)
+			ASSERT_EQ(EBUSY, errno);
 	for (int round = 0; another_round(round); round++) {
 		/* The fixture is shared memory, which the writers go on changing. */
 		struct race snapshot = self->race;
@@ -211,6 +240,29 @@ TEST(relatives_make_no_page_busy)
 	EXPECT_EQ(-SIGKILL, reap(child));
 	EXPECT_EQ(1, load(pages));
 	EXPECT_STREQ("0", take_written(pages, 4));
+}
+
+static void *keep_clearing_refs(void *unused)
+{
+	int control = open("/proc/self/clear_refs", O_WRONLY);
+
+	while (write(control, "4", 1) == 1)
+		;
+	return unused;
+}
+
+/* It empties each entry for a moment, which a fault must not take for a gap. */
+TEST(faults_during_clear_refs)
+{
+	struct page *pages = map_committed(PAGES);
+	pthread_t thread;
+
+	ASSERT_EQ(0, pthread_create(&thread, NULL, keep_clearing_refs, NULL));
+	for (int round = 0; another_round(round); round++)
+		for (size_t i = 0; i < PAGES; i++)
+			store(pages + i, 1);
+	EXPECT_STREQ("0-63", take_written(pages, PAGES));
+	EXPECT_EQ(0, pthread_cancel(thread));
 }
 
 static void *commit_all(void *pages)

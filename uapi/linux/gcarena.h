@@ -13,10 +13,11 @@
  *
  * ENOTTY  Unknown ioctl.
  * EINVAL  @size too small, an unknown flag or operation, a reserved field that
- *         is not zero, or a range that is empty, unaligned or wraps.
+ *         is not zero, or a range that is empty, unaligned, wraps or does not
+ *         suit its operation.
  * E2BIG   More than max_batch entries, or @size covers bytes that this module
  *         does not know and they are not zero.
- * EFAULT  The argument or its array cannot be accessed.
+ * EFAULT  The argument, its array or a mask cannot be accessed.
  * ENXIO   A range does not lie within one mapping of the device.
  *
  * A batch that starts sets @done to the pages that it finished, counted through
@@ -25,6 +26,7 @@
  * ENOMEM  Out of memory.
  * ENOSPC  The pages would exceed a cap.
  * EBUSY   The kernel holds a page to be moved or meshed, for I/O for example.
+ * EMLINK  A survivor has GCARENA_MESH_MAX_ALIASES aliases already.
  * EFAULT  A bitmap cannot be written. No dirty state is lost.
  * ENXIO   Another thread has unmapped the range.
  * EINTR   A fatal signal is pending.
@@ -102,6 +104,7 @@ struct gcarena_batch {
  * were already backed keep their contents and dirty state; new ones are clean.
  *
  * RELEASE frees the pages. They are clean, and read as zero when next used.
+ * Other aliases of a meshed page keep it.
  */
 struct gcarena_range {
 	__aligned_u64 start;
@@ -132,7 +135,8 @@ struct gcarena_harvest {
 /*
  * The pages at @from replace those at @to without a copy, and bring their dirty
  * state. @from is then as if released. The two ranges may lie in different
- * mappings and must not overlap (EINVAL).
+ * mappings and must not overlap (EINVAL). Of a meshed page, only the alias in
+ * either range is moved or replaced.
  */
 #define GCARENA_COMPACT_MOVE 1
 
@@ -143,10 +147,12 @@ struct gcarena_harvest {
  * n / 64 tells whether the victim's 8-byte word n is live.
  *
  * Either may have aliases already: only @from is redirected, and a page is
- * freed with its last alias. Each address keeps its own dirty state.
+ * freed with its last alias. Each address keeps its own dirty state. A hole
+ * counts as a page of zeroes.
  */
 #define GCARENA_COMPACT_MESH 2
 #define GCARENA_MESH_MASK_WORDS 8
+#define GCARENA_MESH_MAX_ALIASES 512
 
 /**
  * struct gcarena_compact - entry of GCARENA_COMPACT
