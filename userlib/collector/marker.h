@@ -84,6 +84,13 @@ void work_share(struct marker *marker);
  */
 bool work_find(struct marker *marker, struct pending_pages *pages);
 
+/* Whether a full trace scans the block's page by its marks, with no filter. */
+static inline bool is_scanned_by_marks(const struct block *block)
+{
+	return block->action != ACTION_EVACUATE && block->space->value_mask &&
+	       block->space->cluster_bytes;
+}
+
 void work_make_pending(struct trace *trace, uintptr_t address);
 
 /*
@@ -110,10 +117,6 @@ void scan_part(struct marker *marker, uintptr_t from, uintptr_t to);
 
 void scan_page(struct marker *marker, struct chunk *chunk, size_t page);
 void scan_roots(struct marker *marker, word_t *first, word_t *end);
-
-/* Queues a newly marked object, if it has pointers. */
-void scan_later(struct marker *marker, const struct block *block,
-		uintptr_t start);
 
 /* Acquire: a copy, or a forwarding word, is written before its mark is set. */
 static inline bool is_marked(const struct block *block, size_t slot)

@@ -113,6 +113,15 @@ ALWAYS_INLINE bool try_mark(const struct scan *scan,
 	return true;
 }
 
+/* For an object that has just been marked in place. */
+ALWAYS_INLINE void scan_later(struct scan *scan, const struct object *object)
+{
+	if (scan->by_page && is_scanned_by_marks(object->block))
+		work_queue_page(scan->marker->trace, object);
+	else
+		push_object(scan, object->block, object->start);
+}
+
 /*
  * For a field in the heap, whose @word is a pointer. Copying waits until the
  * object has been fetched; so this takes no lock.
@@ -127,13 +136,8 @@ ALWAYS_INLINE void visit_pointer(struct scan *scan, word_t *field,
 	if (object.block->action == ACTION_EVACUATE)
 		push(scan, word & ADDRESS_MASK,
 		     (uintptr_t)field | WORK_IS_EDGE);
-	else if (!try_mark(scan, &object))
-		return;
-	else if (scan->by_page && object.block->space->value_mask &&
-		 object.block->space->cluster_bytes)
-		work_queue_page(scan->marker->trace, &object);
-	else
-		push_object(scan, object.block, object.start);
+	else if (try_mark(scan, &object))
+		scan_later(scan, &object);
 }
 
 ALWAYS_INLINE void visit_value(struct scan *scan, word_t *field)

@@ -120,15 +120,6 @@ void scan_part(struct marker *marker, uintptr_t from, uintptr_t to)
 			    from, to, visit_field, marker);
 }
 
-void scan_later(struct marker *marker, const struct block *block,
-		uintptr_t start)
-{
-	struct scan scan = scan_open(marker, false);
-
-	push_object(&scan, block, start);
-	scan_close(&scan);
-}
-
 /* Visits those of the 64 words at @words that are in @candidates. */
 static void scan_candidates(struct marker *marker, const struct block *block,
 			    word_t *words, uint64_t candidates)
@@ -163,7 +154,6 @@ static void scan_candidates(struct marker *marker, const struct block *block,
 	scan_close(&scan);
 }
 
-/* For a one-page block that a mask describes, when no filter would help. */
 static void scan_marked(struct marker *marker, struct block *block)
 {
 	struct scan scan = scan_open(marker, marker->trace->parallel);
@@ -195,8 +185,7 @@ void scan_page(struct marker *marker, struct chunk *chunk, size_t page)
 
 	if (!block->space)
 		return;
-	if (marker->trace->full && block->action != ACTION_EVACUATE &&
-	    block->space->value_mask && block->space->cluster_bytes) {
+	if (marker->trace->full && is_scanned_by_marks(block)) {
 		scan_marked(marker, block);
 		return;
 	}

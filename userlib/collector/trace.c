@@ -98,45 +98,6 @@ void trace_begin(struct trace *trace, struct heap *heap, bool full, bool moving)
 	}
 }
 
-void trace_pin(struct trace *trace, uintptr_t address)
-{
-	struct object object;
-
-	if (!object_find(trace->heap, address, &object) ||
-	    is_marked(object.block, object.slot))
-		return;
-	bitmap_set(object.block->marked, object.slot);
-	scan_later(&trace->markers[0], object.block, object.start);
-}
-
-/* A stack holds values in the arena's encoding, and addresses taken from them. */
-static void pin_word(struct trace *trace, uintptr_t word)
-{
-	const struct encoding *encoding = &trace->heap->encoding;
-
-	if (word > ADDRESS_MASK && !encoding_is_pointer(encoding, word))
-		return;
-	trace_pin(trace, word & ADDRESS_MASK);
-	trace_pin(trace, (word & ADDRESS_MASK) - 1);
-}
-
-void trace_pin_words(struct trace *trace, struct extent extent)
-{
-	const word_t *words =
-		(const word_t *)align_up(extent.start, WORD_BYTES);
-	size_t count = excess(extent.end, (uintptr_t)words) / WORD_BYTES;
-
-	for (; count >= 64; words += 64, count -= 64) {
-		uint64_t candidates =
-			cpu_filter_words(&trace->condemned_or_next, words);
-
-		while (candidates)
-			pin_word(trace, words[pop_lowest(&candidates)]);
-	}
-	while (count)
-		pin_word(trace, words[--count]);
-}
-
 void trace_slots(struct trace *trace, word_t *slots, size_t count)
 {
 	struct marker *marker = &trace->markers[0];
