@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Each sparse page, with the partners that it has, joins the fullest of a fixed
+ * Each page that is sparse, counting its partners, joins the fullest of a fixed
  * number of open groups that it fits. So the time is linear, and a group keeps
  * taking pages until hardly any would fit.
  */
@@ -15,7 +15,8 @@
 
 struct group {
 	struct block *leader; /* NULL: none */
-	size_t objects;
+	size_t members, objects;
+	bool exempt;
 	uint64_t slots[SLOT_SET_WORDS];
 };
 
@@ -102,42 +103,53 @@ static void request(struct mesher *mesher, const struct block *victim,
 		flush(mesher);
 }
 
-static void add_slots(struct group *group, const uint64_t *slots,
-		      size_t objects)
+static void add_member(struct group *group, const struct block *block)
 {
 	for (size_t word = 0; word < SLOT_SET_WORDS; word++)
-		group->slots[word] |= slots[word];
-	group->objects += objects;
+		group->slots[word] |= block->marked[word];
+	group->objects += block->old_count;
+	group->members++;
 }
 
-/* Gathers a block and its partners. Returns their number, or 0 to leave them. */
-static size_t gather(struct block *leader, struct group *group)
+/* A block and its partners. None of them is a candidate again. */
+static struct group gather(struct block *leader)
 {
+	struct group group = { .leader = leader };
 	struct block *member = leader;
-	bool exempt = false;
-	size_t members = 0;
 
-	*group = (struct group){ .leader = leader };
 	do {
-		exempt |= member->passed;
+		group.exempt |= member->passed;
 		member->passed = true;
-		add_slots(group, member->marked, member->old_count);
-		members++;
+		add_member(&group, member);
 		member = next_partner(member);
 	} while (member != leader);
-	return exempt || !share_below(group->objects, leader->slot_count,
-				      SPARSE_BELOW) ?
-		       0 :
-		       members;
+	return group;
 }
 
-static bool fits(const struct group *group, const struct group *open)
+static bool fits(const struct block *block, const struct group *open)
 {
 	uint64_t overlap = 0;
 
 	for (size_t word = 0; word < SLOT_SET_WORDS; word++)
-		overlap |= group->slots[word] & open->slots[word];
-	return !overlap && open->leader->space == group->leader->space;
+		overlap |= block->marked[word] & open->slots[word];
+	return !overlap && open->leader && open->leader->space == block->space;
+}
+
+static bool place(struct mesher *mesher, const struct block *block)
+{
+	struct group *best = NULL;
+
+	for (struct group *open = mesher->open;
+	     open < mesher->open + OPEN_GROUPS; open++) {
+		if (fits(block, open) &&
+		    (!best || open->objects > best->objects))
+			best = open;
+	}
+	if (!best)
+		return false;
+	add_member(best, block);
+	request(mesher, block, best->leader);
+	return true;
 }
 
 static size_t bytes_in(const struct group *group)
@@ -146,32 +158,37 @@ static size_t bytes_in(const struct group *group)
 			       SIZE_MAX;
 }
 
-static void place(struct mesher *mesher, const struct group *group,
-		  size_t members)
+static void open_group(struct mesher *mesher, struct group group)
 {
-	struct group *best = NULL, *fullest = mesher->open;
-	struct block *member = group->leader;
+	struct group *fullest = mesher->open;
 
 	for (struct group *open = mesher->open;
 	     open < mesher->open + OPEN_GROUPS; open++) {
 		if (bytes_in(open) > bytes_in(fullest))
 			fullest = open;
-		if (open->leader && fits(group, open) &&
-		    (!best || open->objects > best->objects))
-			best = open;
 	}
-	if (!best) {
-		*fullest = *group;
-		return;
-	}
-	add_slots(best, group->slots, group->objects);
-	while (members--) {
-		/* Once requested, a member may move to the other ring. */
+	*fullest = group;
+}
+
+/* Places the members one by one. Those that fit nowhere become an open group. */
+static void disperse(struct mesher *mesher, const struct group *group)
+{
+	struct block *member = group->leader, *left = NULL;
+
+	for (size_t i = 0; i < group->members; i++) {
+		/* Once placed, a member may move to another ring. */
 		struct block *next = next_partner(member);
 
-		request(mesher, member, best->leader);
+		if (!place(mesher, member))
+			left = member;
 		member = next;
 	}
+	if (!left)
+		return;
+	/* The slots of those that were placed are free only if that has worked. */
+	if (group->members > 1)
+		flush(mesher);
+	open_group(mesher, gather(left));
 }
 
 void mesh_exempt(struct heap *heap, uintptr_t address)
@@ -186,14 +203,14 @@ static void mesh_chunk(struct mesher *mesher, struct chunk *chunk)
 {
 	chunk_for_each_block(chunk, block) {
 		struct group group;
-		size_t members;
 
 		if (block->passed || !block->space->cluster_bytes ||
 		    block->action == ACTION_MARK_HELD)
 			continue;
-		members = gather(block, &group);
-		if (members)
-			place(mesher, &group, members);
+		group = gather(block);
+		if (!group.exempt &&
+		    share_below(group.objects, block->slot_count, SPARSE_BELOW))
+			disperse(mesher, &group);
 	}
 }
 
