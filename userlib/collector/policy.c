@@ -207,45 +207,60 @@ static bool is_fragmented(struct policy *policy, const struct heap *heap,
 			policy->nursery / 2);
 }
 
+static void judge_full(struct policy *policy, const struct heap *heap,
+		       const struct cycle *cycle, uint64_t now)
+{
+	size_t live = heap_old_bytes(heap);
+	size_t added =
+		excess(cycle->old_bytes, policy->live) + cycle->young_bytes;
+	uint64_t pause = now - cycle->started,
+		 period = now - policy->full_ended;
+	bool futile = policy->allocated < live / FUTILE_DIVISOR &&
+		      pause > period / 2;
+	/* More room lengthens the period, which must not take the room away again. */
+	uint64_t bearable =
+		period / PRESSED_DIVISOR / (policy->pressed ? 2 : 1);
+
+	/* A second stop says nothing about the program. */
+	if (cycle->evacuation != EVACUATE_NONE)
+		return;
+	if (!cycle->asked_by_program)
+		policy->futile_collections =
+			futile ? policy->futile_collections + 1 : 0;
+	policy->growing = excess(live, policy->live) > added / 2;
+	/* A heap that grows may be at a passing peak, which is no measure. */
+	policy->pressed = !policy->growing && !cycle->requested &&
+			  pause > bearable;
+}
+
+static void reconsider_tracking(struct policy *policy, struct heap *heap,
+				const struct cycle *cycle)
+{
+	/* What holds while a heap is built says little about the time after. */
+	if (heap->tracking || policy->growing)
+		policy->next_untracked_cycles = 1;
+	if (heap->tracking || !backend->written)
+		return;
+	if (policy->untracked_cycles && !cycle->requested) {
+		policy->untracked_cycles--;
+		return;
+	}
+	heap->tracking = true;
+	set_nursery(policy, MIN_NURSERY);
+}
+
 static void after_full(struct policy *policy, struct heap *heap,
 		       const struct cycle *cycle, uint64_t now)
 {
-	size_t added =
-		excess(cycle->old_bytes, policy->live) + cycle->young_bytes;
-
-	if (cycle->evacuation == EVACUATE_NONE && !cycle->asked_by_program) {
-		bool futile = policy->allocated <
-				      heap_old_bytes(heap) / FUTILE_DIVISOR &&
-			      now - cycle->started >
-				      (now - policy->full_ended) / 2;
-
-		policy->futile_collections =
-			futile ? policy->futile_collections + 1 : 0;
-	}
-	policy->allocated = 0;
-	policy->growing = excess(heap_old_bytes(heap), policy->live) >
-			  added / 2;
-	/* A heap that grows may be at a passing peak, which is no measure. */
-	policy->pressed = !policy->growing && !cycle->requested &&
-			  now - cycle->started >
-				  (now - policy->full_ended) / PRESSED_DIVISOR /
-					  (policy->pressed ? 2 : 1);
+	judge_full(policy, heap, cycle, now);
 	size_heap(policy, heap);
 	retain_pages(policy, heap, cycle, now);
+	policy->fragmented = is_fragmented(policy, heap, cycle);
+	reconsider_tracking(policy, heap, cycle);
 	policy->full_time = now - cycle->started;
 	policy->full_ended = now;
+	policy->allocated = 0;
 	policy->minors = 0;
-
-	policy->fragmented = is_fragmented(policy, heap, cycle);
-
-	if (heap->tracking) {
-		policy->next_untracked_cycles = 1;
-	} else if (policy->untracked_cycles && !cycle->requested) {
-		policy->untracked_cycles--;
-	} else if (backend->written) {
-		heap->tracking = true;
-		set_nursery(policy, MIN_NURSERY);
-	}
 }
 
 static void stop_tracking(struct policy *policy, struct heap *heap)
@@ -272,7 +287,10 @@ static void after_minor(struct policy *policy, struct heap *heap,
 	double saved = (double)policy->full_time * (double)died /
 		       (double)max_size(policy->room, 1);
 	bool all_survive = died < cycle->young_bytes / 8;
-	bool can_grow = cycle->young_bytes < largest_nursery(policy) / 4 * 3;
+	/* A larger nursery lets more die, unless none does. */
+	bool can_improve = !all_survive &&
+			   policy->nursery < largest_nursery(policy) &&
+			   cycle->young_bytes < largest_nursery(policy) / 4 * 3;
 
 	/* While a heap is being built, a larger nursery saves only the tracking. */
 	if (all_survive && policy->growing)
@@ -281,12 +299,8 @@ static void after_minor(struct policy *policy, struct heap *heap,
 		set_nursery(policy, policy->nursery / 4 * 3);
 	if (cost <= running / GROW_ABOVE_DIVISOR)
 		return;
-	if (policy->nursery == largest_nursery(policy) ||
-	    (all_survive && !policy->growing))
-		can_grow = false;
 	set_nursery(policy, policy->nursery * (cost > running / 2 ? 4 : 2));
-
-	if (!can_grow && policy->full_time &&
+	if (!can_improve && policy->full_time &&
 	    cost > running / STOP_ABOVE_DIVISOR &&
 	    (double)cost > saved * STOP_AT_LOSS)
 		stop_tracking(policy, heap);
