@@ -1,19 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* After fork both sides go on, and neither sees the other's writes. */
-#include <fcntl.h>
-
 #include "harness.h"
 
 enum { TABLE = 4096, STRIDE = 100, LENGTH = 20000 };
-
-static void *wait_for_child(void *child)
-{
-	int status;
-
-	REQUIRE(waitpid(*(pid_t *)child, &status, 0) == *(pid_t *)child);
-	REQUIRE(status == 0);
-	return NULL;
-}
 
 /* Stores young nodes in the old table. */
 static void write_table(uint64_t key)
@@ -72,10 +61,10 @@ static void fork_and_go_on(uint64_t key)
 	}
 	/* By turns the parent goes on beside the child, and after it. */
 	if (key % 2)
-		gca_blocking(wait_for_child, &child);
+		require_success(child);
 	go_on_from(key, key + 1);
 	if (key % 2 == 0)
-		gca_blocking(wait_for_child, &child);
+		require_success(child);
 	require_heap(key + 1);
 }
 
@@ -124,22 +113,113 @@ TEST_F(modes, from_another_thread)
 	finish_threads();
 }
 
-static size_t count_inheritable_descriptors(void)
-{
-	size_t count = 0;
+static size_t inheritable;
 
-	for (int descriptor = 0; descriptor < 1024; descriptor++)
-		count += fcntl(descriptor, F_GETFD) == 0;
-	return count;
+static void require_no_more_inheritable(void)
+{
+	shake(arena);
+	REQUIRE(count_inheritable_descriptors() == inheritable);
 }
 
 TEST(no_descriptor_survives_exec)
 {
-	const size_t before = count_inheritable_descriptors();
-
+	inheritable = count_inheritable_descriptors();
 	start(GCA_ROOTS_AUTO, NULL);
 	build_heap();
-	ASSERT_EQ(before, count_inheritable_descriptors());
+	require_no_more_inheritable();
+	/* A child may open descriptors of its own. */
+	require_success(start_child(require_no_more_inheritable));
+}
+
+#define SHARED_HEAP MIB(32)
+
+/* Reads all of the heap first, as a page counts only once it is mapped. */
+static void require_heap_shared(void)
+{
+	collect(arena, GCA_MINOR);
+	REQUIRE(count_chained() == SHARED_HEAP / KIB(1));
+	REQUIRE(KIB(read_figure("/proc/self/smaps_rollup", "Private_Dirty:")) <
+		SHARED_HEAP / 4);
+	REQUIRE(proportional_bytes() < SHARED_HEAP / 4 * 3);
+}
+
+TEST_F(modes, heap_is_not_copied)
+{
+	hoard(KIB(1), SHARED_HEAP);
+	collect(arena, GCA_COMPACT);
+	ASSERT_GE(proportional_bytes(), SHARED_HEAP);
+	require_success(start_child(require_heap_shared));
+}
+
+static pthread_mutex_t program_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void lock_for_fork(void)
+{
+	advance_stage();
+	REQUIRE(!pthread_mutex_lock(&program_lock));
+}
+
+static void allocate_and_unlock(void)
+{
+	REQUIRE(gca_new_bytes(arena, KIB(100)));
+	REQUIRE(!pthread_mutex_unlock(&program_lock));
+}
+
+static void allocate_under_lock(size_t index)
+{
+	REQUIRE(!pthread_mutex_lock(&program_lock));
+	advance_stage();
+	spin_until_stage(2);
+	allocate_and_unlock();
+}
+
+TEST(handlers_older_than_the_arena_may_lock_and_allocate)
+{
+	set_deadline(DEADLOCK_SECONDS);
+	ASSERT_EQ(0, pthread_atfork(lock_for_fork, allocate_and_unlock,
+				    allocate_and_unlock));
+	start(GCA_ROOTS_AUTO, NULL);
+	start_threads(1, allocate_under_lock);
+	block_until_stage(1);
+	require_success(start_child(build_heap));
+	finish_threads();
+}
+
+/* Several of the segments that a thread's handles are kept in. */
+enum { HANDLES = 1600 };
+
+static void open_and_close_scopes(size_t index)
+{
+	advance_stage();
+	while (keep_running()) {
+		const gca_scope scope = gca_scope_open(arena);
+
+		for (int i = 0; i < HANDLES; i++)
+			REQUIRE(gca_handle(arena, NULL));
+		gca_scope_close(arena, scope);
+		gca_poll();
+	}
+}
+
+static void require_separate_handles(void)
+{
+	void **handles[5 * HANDLES];
+
+	for (size_t i = 0; i < COUNT_OF(handles); i++)
+		handles[i] = gca_handle(arena, (void *)i);
+	for (size_t i = 0; i < COUNT_OF(handles); i++)
+		REQUIRE(*handles[i] == (void *)i);
+}
+
+/* The child sees the other threads' handles in whatever state they were. */
+TEST(beside_threads_that_close_scopes)
+{
+	start(GCA_ROOTS_EXACT, NULL);
+	start_threads(2, open_and_close_scopes);
+	block_until_stage(2);
+	for (size_t i = 0; i < scaled(200); i++)
+		require_success(start_child(require_separate_handles));
+	finish_threads();
 }
 
 TEST_HARNESS_MAIN

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include <gcarena.h>
 
@@ -15,6 +16,7 @@
 #define GIB(count) ((size_t)(count) << 30)
 #define PAGE KIB(4)
 #define WORD sizeof(void *)
+#define PAGE_WORDS (PAGE / WORD)
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define NOINLINE __attribute__((noinline))
 
@@ -109,11 +111,34 @@ size_t count_changed(void *const *slots, void *const *before, size_t count);
 /* Stores a new node, with its index as key, in the array that *@slot holds. */
 void store_node(void **slot, size_t index);
 
+/* Makes an old table in root[0], none of whose pages counts as written. */
+void **new_old_table(size_t pages);
+/* Has @copy write young pointers to clean old pages, and requires them seen. */
+void check_route(void (*copy)(void *to, const void *from, size_t size));
+void copy_plainly(void *to, const void *from, size_t size);
+
+/*
+ * Adds objects of @size to a chain from each root, until they come to @most
+ * bytes or none can be had. Returns their total.
+ */
+size_t hoard(size_t size, size_t most);
+size_t count_chained(void);
+/* Clears the roots. A stale word can then keep only a few of the chains. */
+void drop_roots(void);
+
 /* The process */
 
+/* The number after @label, at the start of a line of the file. */
+size_t read_figure(const char *path, const char *label);
 size_t resident_bytes(void);
+/* PSS, in which a page with several mappings counts once. */
+size_t proportional_bytes(void);
 size_t mapped_bytes(void);
+size_t count_mappings(void);
+size_t count_inheritable_descriptors(void);
 void set_limit(int resource, size_t value);
+/* For tests that fail by hanging, and pass in a few seconds even when emulated. */
+enum { DEADLOCK_SECONDS = 30 };
 /* Kills the process then, even if its threads hang with signals blocked. */
 void set_deadline(uint64_t seconds);
 /* Wipes the addresses that finished calls left on the stack. */
@@ -125,6 +150,9 @@ struct outcome {
 };
 
 struct outcome run_child(void (*body)(void));
+pid_t start_child(void (*body)(void));
+/* Waits in a blocking region. */
+void require_success(pid_t child);
 
 /* Threads. One group runs at a time. */
 

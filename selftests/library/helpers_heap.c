@@ -168,3 +168,73 @@ void store_node(void **slot, size_t index)
 
 	array[index] = node;
 }
+
+void **new_old_table(size_t pages)
+{
+	root[0] = gca_new_pointers(arena, pages * PAGE_WORDS);
+	REQUIRE(root[0] && !gca_pin(arena, root[0]));
+	memset(root[0], 0, pages * PAGE);
+	collect(arena, GCA_FULL);
+	collect(arena, GCA_MINOR);
+	return root[0];
+}
+
+/* Each copy crosses the border of two pages. */
+void check_route(void (*copy)(void *to, const void *from, size_t size))
+{
+	void **table = new_old_table(8);
+
+	for (size_t round = 0; round < 6; round++) {
+		void **target = table + (1 + round % 3) * PAGE_WORDS - 100;
+
+		for (size_t i = 0; i < ROOT_COUNT; i++)
+			root[i] = new_node(arena, round + i);
+		copy(target, root, sizeof(root));
+		memset(root, 0, sizeof(root));
+		collect(arena, GCA_MINOR);
+		churn(arena, KIB(128));
+		for (size_t i = 0; i < ROOT_COUNT; i++)
+			REQUIRE(node_is(target[i], round + i));
+		collect(arena, GCA_MINOR);
+	}
+}
+
+void copy_plainly(void *to, const void *from, size_t size)
+{
+	memcpy(to, from, size);
+}
+
+NOINLINE size_t hoard(size_t size, size_t most)
+{
+	size_t count;
+
+	for (count = 0; count < most / size; count++) {
+		void **object;
+
+		errno = 0;
+		object = gca_new_pointers(arena, size / WORD);
+		if (!object) {
+			REQUIRE(errno == ENOMEM);
+			break;
+		}
+		object[0] = root[count % ROOT_COUNT];
+		root[count % ROOT_COUNT] = object;
+	}
+	return count * size;
+}
+
+NOINLINE size_t count_chained(void)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < ROOT_COUNT; i++)
+		for (void **link = root[i]; link; link = *link)
+			count++;
+	return count;
+}
+
+void drop_roots(void)
+{
+	memset(root, 0, sizeof(root));
+	scrub_stack();
+}

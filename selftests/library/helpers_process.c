@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Helpers that know nothing of arenas. */
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -105,27 +106,53 @@ bool are_identities(uint64_t *numbers, size_t count)
 	return true;
 }
 
-static size_t status_bytes(const char *label)
+size_t read_figure(const char *path, const char *label)
 {
-	FILE *status = fopen("/proc/self/status", "re");
+	FILE *file = fopen(path, "re");
 	char line[256];
 
-	REQUIRE(status);
+	REQUIRE(file);
 	do
-		REQUIRE(fgets(line, sizeof(line), status));
+		REQUIRE(fgets(line, sizeof(line), file));
 	while (strncmp(line, label, strlen(label)) != 0);
-	REQUIRE(!fclose(status));
-	return KIB(strtoull(line + strlen(label), NULL, 10));
+	REQUIRE(!fclose(file));
+	return strtoull(line + strlen(label), NULL, 10);
 }
 
 size_t resident_bytes(void)
 {
-	return status_bytes("VmRSS:");
+	return KIB(read_figure("/proc/self/status", "VmRSS:"));
+}
+
+size_t proportional_bytes(void)
+{
+	return KIB(read_figure("/proc/self/smaps_rollup", "Pss:"));
 }
 
 size_t mapped_bytes(void)
 {
-	return status_bytes("VmSize:");
+	return KIB(read_figure("/proc/self/status", "VmSize:"));
+}
+
+size_t count_mappings(void)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	size_t lines = 0;
+
+	REQUIRE(maps);
+	for (int next; (next = getc(maps)) != EOF;)
+		lines += next == '\n';
+	REQUIRE(!fclose(maps));
+	return lines;
+}
+
+size_t count_inheritable_descriptors(void)
+{
+	size_t count = 0;
+
+	for (int descriptor = 0; descriptor < 1024; descriptor++)
+		count += fcntl(descriptor, F_GETFD) == 0;
+	return count;
 }
 
 void set_limit(int resource, size_t value)
@@ -176,4 +203,16 @@ struct outcome run_child(void (*body)(void))
 		      0) >= 0);
 	close(errors);
 	return outcome;
+}
+
+pid_t start_child(void (*body)(void))
+{
+	const pid_t child = fork();
+
+	REQUIRE(child >= 0);
+	if (!child) {
+		body();
+		_exit(EXIT_SUCCESS);
+	}
+	return child;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Helpers that start threads and let them take turns. */
 #include <stdatomic.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "helpers.h"
@@ -82,6 +83,20 @@ static void *wait_for_exit(void *thread)
 void join_thread(pthread_t thread)
 {
 	gca_blocking(wait_for_exit, &thread);
+}
+
+static void *wait_for_child(void *child)
+{
+	int status;
+
+	REQUIRE(waitpid(*(pid_t *)child, &status, 0) == *(pid_t *)child);
+	REQUIRE(status == 0);
+	return NULL;
+}
+
+void require_success(pid_t child)
+{
+	gca_blocking(wait_for_child, &child);
 }
 
 void nap(void)

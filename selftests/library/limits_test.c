@@ -58,46 +58,15 @@ TEST_F(modes, absurd_sizes)
 	ASSERT_TRUE(list_is(root[0], 1000, 0));
 }
 
-/*
- * Adds objects of @size until none can be had, and returns their total. They
- * form many chains, so that a stale word on the stack keeps only a few.
- */
-static NOINLINE size_t exhaust(size_t size)
-{
-	for (size_t count = 0;; count++) {
-		void **object;
-
-		errno = 0;
-		object = gca_new_pointers(arena, size / WORD);
-		if (!object) {
-			REQUIRE(errno == ENOMEM);
-			return count * size;
-		}
-		object[0] = root[count % ROOT_COUNT];
-		root[count % ROOT_COUNT] = object;
-	}
-}
-
-static NOINLINE size_t count_chained(void)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < ROOT_COUNT; i++)
-		for (void **link = root[i]; link; link = *link)
-			count++;
-	return count;
-}
-
 /* Returns how much fitted. */
 static size_t exhaust_and_drop(size_t size)
 {
-	size_t total = exhaust(size);
+	size_t total = hoard(size, SIZE_MAX);
 
 	for (int kind = GCA_MINOR; kind <= GCA_COMPACT; kind++)
 		collect(arena, kind);
 	REQUIRE(count_chained() == total / size);
-	memset(root, 0, sizeof(root));
-	scrub_stack();
+	drop_roots();
 	return total;
 }
 
@@ -141,7 +110,7 @@ TEST_F(limited, large_request_compacts_a_fragmented_heap)
 {
 	uint64_t before;
 
-	exhaust(64);
+	hoard(64, SIZE_MAX);
 	for (size_t i = 0; i < ROOT_COUNT; i++)
 		if (i % 16)
 			root[i] = NULL;
@@ -150,26 +119,47 @@ TEST_F(limited, large_request_compacts_a_fragmented_heap)
 	ASSERT_LE(collections(arena) - before, 3);
 }
 
-static void run_in_small_address_space(enum gca_roots roots)
+#define RLIMIT_BYTES MIB(256)
+
+/* clang-format off */
+STATELESS_FIXTURE(rlimit) { enum gca_roots roots; int resource; };
+FIXTURE_VARIANT_ADD(rlimit, addresses_automatic) { GCA_ROOTS_AUTO, RLIMIT_AS };
+FIXTURE_VARIANT_ADD(rlimit, addresses_exact) { GCA_ROOTS_EXACT, RLIMIT_AS };
+FIXTURE_VARIANT_ADD(rlimit, data_automatic) { GCA_ROOTS_AUTO, RLIMIT_DATA };
+/* clang-format on */
+
+FIXTURE_SETUP(rlimit)
 {
-	set_limit(RLIMIT_AS, MIB(256));
-	start(roots, NULL);
+	set_limit(variant->resource, RLIMIT_BYTES);
+	start(variant->roots, NULL);
+}
+
+TEST_F(rlimit, starts_fills_and_recovers)
+{
+	size_t total;
+
 	churn(arena, MIB(16));
-	REQUIRE(exhaust_and_drop(KIB(4)) >= MIB(128));
-	REQUIRE(gca_new_bytes(arena, MIB(64)));
+	total = exhaust_and_drop(KIB(4));
+	EXPECT_GE(total, RLIMIT_BYTES / 2);
+	EXPECT_LE(total, RLIMIT_BYTES);
+	ASSERT_NE(NULL, gca_new_bytes(arena, MIB(64)));
 	build_list(arena, &root[0], 100000, 0);
 	shake(arena);
-	REQUIRE(list_is(root[0], 100000, 0));
+	ASSERT_TRUE(list_is(root[0], 100000, 0));
 }
 
-TEST(automatic_roots_in_256_mib_of_addresses)
+TEST(shrunk_objects_give_their_addresses_back)
 {
-	run_in_small_address_space(GCA_ROOTS_AUTO);
-}
+	const size_t size = MIB(8);
 
-TEST(exact_roots_in_256_mib_of_addresses)
-{
-	run_in_small_address_space(GCA_ROOTS_EXACT);
+	set_limit(RLIMIT_AS, RLIMIT_BYTES);
+	start(GCA_ROOTS_EXACT, NULL);
+	for (size_t i = 0; i <= RLIMIT_BYTES / size; i++) {
+		root[i] = gca_new_bytes(arena, size);
+		ASSERT_NE(NULL, root[i]);
+		root[i] = gca_resize(arena, root[i], &gca_bytes, 10000);
+		ASSERT_NE(NULL, root[i]);
+	}
 }
 
 TEST_HARNESS_MAIN

@@ -5,9 +5,6 @@
 
 #include "harness.h"
 
-/* These tests fail by hanging, and pass in a few seconds even when emulated. */
-enum { DEADLOCK_SECONDS = 30 };
-
 static int dawdle(struct dl_phdr_info *info, size_t size, void *unused)
 {
 	for (int i = 0; i < 100; i++)

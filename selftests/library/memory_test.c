@@ -8,56 +8,6 @@
 /* Threads, stacks and tables that any use of the library brings in. */
 #define OVERHEAD MIB(4)
 
-/* Keeps about one node in fifty of the list in root[0], and returns how many. */
-static NOINLINE size_t thin_out(void)
-{
-	struct node *kept = root[0];
-	size_t count = 1;
-
-	for (struct node *node = kept->next; node; node = node->next) {
-		if (scramble(node->key) % 50 == 0) {
-			kept->next = node;
-			kept = node;
-			count++;
-		}
-	}
-	kept->next = NULL;
-	return count;
-}
-
-static NOINLINE size_t count_intact(void)
-{
-	size_t count = 0;
-
-	for (const struct node *node = root[0]; node; node = node->next)
-		count += node_is(node, node->key);
-	return count;
-}
-
-TEST(spike_is_compacted_and_returned)
-{
-	const size_t spike = scaled(MIB(256));
-	struct gca_stats before, after;
-	size_t baseline, kept;
-
-	start(GCA_ROOTS_AUTO, NULL);
-	baseline = resident_bytes();
-	build_list(arena, &root[0], spike / NODE, 0);
-	ASSERT_GE(resident_bytes(), baseline + spike / 10 * 9);
-	kept = thin_out() * NODE;
-	scrub_stack();
-
-	before = stats(arena);
-	collect(arena, GCA_COMPACT);
-	after = stats(arena);
-	ASSERT_EQ(kept, count_intact() * NODE);
-	EXPECT_GE(after.bytes_compacted - before.bytes_compacted, kept / 2);
-	EXPECT_GE(after.bytes_released - before.bytes_released, spike / 10 * 9);
-	EXPECT_LE(after.heap_bytes, kept + kept / 4 + RESERVE);
-	EXPECT_LE(resident_bytes(),
-		  baseline + after.heap_bytes + spike / 32 + OVERHEAD);
-}
-
 TEST(only_the_reserve_stays)
 {
 	static const size_t sizes[] = { 48, 3000, KIB(40), KIB(900), MIB(5) };
@@ -81,21 +31,12 @@ TEST(only_the_reserve_stays)
 	EXPECT_LE(resident_bytes(), baseline + RESERVE + OVERHEAD);
 }
 
-static size_t count_mappings(void)
-{
-	FILE *maps = fopen("/proc/self/maps", "re");
-	size_t lines = 0;
-
-	REQUIRE(maps);
-	for (int next; (next = getc(maps)) != EOF;)
-		lines += next == '\n';
-	REQUIRE(!fclose(maps));
-	return lines;
-}
+/* For the collector's threads and tables. A split for each page adds thousands. */
+enum { SPARE_MAPPINGS = 8 };
 
 TEST(pages_between_pinned_objects_are_returned)
 {
-	const size_t size = 3 * PAGE, count = scaled(8000) / 2 * 2;
+	const size_t size = 3 * PAGE, count = scaled(GIB(1)) / size / 2 * 2;
 	void **objects = outside(count * WORD);
 	size_t mappings;
 
@@ -113,7 +54,25 @@ TEST(pages_between_pinned_objects_are_returned)
 	collect(arena, GCA_COMPACT);
 	EXPECT_LE(stats(arena).heap_bytes, count / 2 * size + RESERVE);
 	/* Neither tracking nor release splits a mapping for each page. */
-	EXPECT_LE(count_mappings(), mappings + 8);
+	EXPECT_LE(count_mappings(), mappings + SPARE_MAPPINGS);
+}
+
+TEST(writing_every_second_page_adds_no_mapping)
+{
+	const size_t pages = scaled(GIB(1)) / PAGE;
+	size_t mappings;
+	void **table;
+
+	start(GCA_ROOTS_EXACT, NULL);
+	table = new_old_table(pages);
+	mappings = count_mappings();
+	root[1] = new_node(arena, 1);
+	for (size_t i = 0; i < pages; i += 2)
+		table[i * PAGE_WORDS] = root[1];
+	EXPECT_LE(count_mappings(), mappings + SPARE_MAPPINGS);
+	collect(arena, GCA_MINOR);
+	EXPECT_LE(count_mappings(), mappings + SPARE_MAPPINGS);
+	EXPECT_EQ(root[1], table[(pages - 2) * PAGE_WORDS]);
 }
 
 TEST(metadata_is_small_and_objects_have_no_header)
@@ -152,7 +111,7 @@ static size_t peak_while_replacing(size_t slots, size_t size, size_t total)
 
 		REQUIRE(buffer);
 		((void **)root[0])[i % slots] = buffer;
-		if (i * size % MIB(1) == 0 && stats(arena).heap_bytes > peak)
+		if (i * size % MIB(1) < size && stats(arena).heap_bytes > peak)
 			peak = stats(arena).heap_bytes;
 	}
 	return peak;
@@ -174,9 +133,11 @@ TEST_F(modes, heap_levels_off_when_all_dies_old)
 
 TEST_F(modes, heap_levels_off_under_large_buffers)
 {
-	const size_t size = scaled(MIB(32));
+	const size_t size = scaled(MIB(100));
 
-	EXPECT_LE(peak_while_replacing(1, size, 30 * size), 5 * size + MIB(16));
+	EXPECT_LE(peak_while_replacing(1, size, scaled(200) * size),
+		  4 * size + MIB(16));
+	EXPECT_LE(resident_bytes(), 4 * size + MIB(16) + OVERHEAD);
 }
 
 TEST_F(modes, growing_heap_is_not_collected_at_every_step)
@@ -200,6 +161,38 @@ TEST_F(modes, endless_list_runs_in_bounded_memory)
 		root[0] = link;
 	}
 	EXPECT_LE(stats(arena).heap_bytes, MIB(48));
+}
+
+/* Computes a stream's next cell when it is first asked for. */
+static NOINLINE struct node *force(struct node *cell)
+{
+	if (!cell->next)
+		cell->next = new_node(arena, cell->key + 1);
+	return cell->next;
+}
+
+/* Returns the peak heap. The cell passes through the library's own frames. */
+static NOINLINE size_t walk_stream(size_t length)
+{
+	struct node *cell = new_node(arena, 0);
+	size_t peak = 0;
+
+	for (size_t i = 1; i <= length; i++) {
+		cell = force(cell);
+		if (i % (MIB(1) / NODE))
+			continue;
+		REQUIRE(!gca_pin(arena, cell) && gca_identity(arena, cell));
+		REQUIRE(!gca_unpin(arena, cell) && node_is(cell, i));
+		if (stats(arena).heap_bytes > peak)
+			peak = stats(arena).heap_bytes;
+	}
+	return peak;
+}
+
+TEST(lazy_list_held_by_a_local_runs_in_bounded_memory)
+{
+	start(GCA_ROOTS_AUTO, NULL);
+	EXPECT_LE(walk_stream((MIB(64) + scaled(MIB(192))) / NODE), MIB(48));
 }
 
 TEST_HARNESS_MAIN

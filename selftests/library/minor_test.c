@@ -1,26 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Minor collections look at written pages only, and miss no write. */
-#include <linux/filter.h>
-#include <linux/gcarena.h>
-#include <linux/seccomp.h>
-#include <sys/ioctl.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-
 #include "harness.h"
-
-#define PAGE_WORDS (PAGE / WORD)
-
-/* Makes an old table in root[0], none of whose pages counts as written. */
-static void **new_old_table(size_t pages)
-{
-	root[0] = gca_new_pointers(arena, pages * PAGE_WORDS);
-	REQUIRE(root[0] && !gca_pin(arena, root[0]));
-	memset(root[0], 0, pages * PAGE);
-	collect(arena, GCA_FULL);
-	collect(arena, GCA_MINOR);
-	return root[0];
-}
 
 /* Requires a minor collection to find between @least and @most pages written. */
 static void require_harvest(size_t least, size_t most)
@@ -116,82 +96,6 @@ TEST_F(modes, stores_into_small_old_objects)
 				    node_is(node->item, round));
 		}
 	}
-}
-
-static void copy_plainly(void *to, const void *from, size_t size)
-{
-	memcpy(to, from, size);
-}
-
-static void copy_through_pipe(void *to, const void *from, size_t size)
-{
-	int ends[2];
-
-	REQUIRE(!pipe(ends));
-	REQUIRE(write(ends[1], from, size) == (ssize_t)size);
-	REQUIRE(read(ends[0], to, size) == (ssize_t)size);
-	close(ends[0]);
-	close(ends[1]);
-}
-
-/* Copies young pointers over the border of two clean old pages, repeatedly. */
-static void check_route(void (*copy)(void *to, const void *from, size_t size))
-{
-	void **table = new_old_table(8);
-
-	for (size_t round = 0; round < 6; round++) {
-		void **target = table + (1 + round % 3) * PAGE_WORDS - 100;
-
-		for (size_t i = 0; i < ROOT_COUNT; i++)
-			root[i] = new_node(arena, round + i);
-		copy(target, root, sizeof(root));
-		memset(root, 0, sizeof(root));
-		collect(arena, GCA_MINOR);
-		churn(arena, KIB(128));
-		for (size_t i = 0; i < ROOT_COUNT; i++)
-			REQUIRE(node_is(target[i], round + i));
-		collect(arena, GCA_MINOR);
-	}
-}
-
-TEST_F(modes, pointers_written_by_memcpy)
-{
-	check_route(copy_plainly);
-}
-
-TEST_F(modes, pointers_written_by_the_kernel)
-{
-	check_route(copy_through_pipe);
-}
-
-/* Makes this process's harvests fail, as a sandbox might. */
-static void forbid_harvests(void)
-{
-	/* PAGEMAP_SCAN, which older headers lack. */
-	const uint32_t scan = _IOWR('f', 16, uint64_t[12]);
-	struct sock_filter steps[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
-			 offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_ioctl, 0, 4),
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
-			 offsetof(struct seccomp_data, args[1])),
-		BPF_JUMP(BPF_JMP | BPF_JEQ, GCARENA_HARVEST, 1, 0),
-		BPF_JUMP(BPF_JMP | BPF_JEQ, scan, 0, 1),
-		BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM),
-		BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
-	};
-	const struct sock_fprog filter = { COUNT_OF(steps), steps };
-
-	REQUIRE(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
-	REQUIRE(!syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
-			 SECCOMP_FILTER_FLAG_TSYNC, &filter));
-	REQUIRE(FAILS(ioctl(-1, GCARENA_HARVEST), -1, EPERM));
-}
-
-TEST_F(modes, failed_harvest_means_all_written)
-{
-	forbid_harvests();
-	check_route(copy_plainly);
 }
 
 enum { WRITERS = 2, RACED_PAGES = 256, SLOTS_EACH = 4 };

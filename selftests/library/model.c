@@ -55,10 +55,15 @@ const struct form forms[] = {
 const size_t form_count = COUNT_OF(forms);
 const struct boxing *boxing;
 
-struct world *world_create(void)
+struct world *world_create(enum gca_roots roots)
 {
+	static struct reference anchors[WORLD_COUNT][WORLD_ANCHORS];
+	static size_t created;
 	struct world *world = outside(sizeof(*world));
 
+	REQUIRE(created < WORLD_COUNT);
+	if (roots == GCA_ROOTS_AUTO)
+		world->anchors = anchors[created++];
 	REQUIRE(!pthread_mutex_init(&world->lock, NULL));
 	REQUIRE(!gca_root_add(arena, world->roots, WORLD_ROOTS));
 	REQUIRE(!gca_root_add(arena, world->met, WORLD_OBJECTS));
@@ -170,6 +175,8 @@ void verify(struct world *world)
 
 	for (size_t i = 0; i < WORLD_PINS; i++)
 		meet(&walk, world->pins[i]);
+	for (size_t i = 0; world->anchors && i < WORLD_ANCHORS; i++)
+		meet(&walk, world->anchors[i]);
 	for (size_t i = 0; i < WORLD_ROOTS; i++)
 		meet(&walk, load(&world->roots[i], &world->shadow_roots[i]));
 	for (size_t i = 0; i < walk.queued; i++)

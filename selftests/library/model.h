@@ -47,7 +47,9 @@ struct reference {
 	char *address;
 };
 
+enum { WORLD_COUNT = 4 };
 enum { WORLD_OBJECTS = 1024, WORLD_ROOTS = 32, WORLD_PINS = 8 };
+enum { WORLD_ANCHORS = 128 };
 
 /* A graph that one thread at a time changes. */
 struct world {
@@ -57,6 +59,11 @@ struct world {
 	uint64_t roots[WORLD_ROOTS];
 	struct shadow_word shadow_roots[WORLD_ROOTS];
 	struct reference pins[WORLD_PINS];
+	/*
+	 * Ambiguous roots, in static data. Their objects may not move, but their
+	 * pages may be meshed. NULL under exact roots.
+	 */
+	struct reference *anchors;
 	/* Where verify() has met each object. A root, so it follows moves. */
 	char *met[WORLD_OBJECTS];
 };
@@ -64,7 +71,7 @@ struct world {
 /* The arena's encoding. */
 extern const struct boxing *boxing;
 
-struct world *world_create(void);
+struct world *world_create(enum gca_roots roots);
 
 /* @count is the number of elements. There must be an unused shadow. */
 struct shadow *shadow_create(struct world *world, const struct form *form,

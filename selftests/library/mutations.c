@@ -31,7 +31,12 @@ static size_t pick_word(struct mutator *mutator, const struct shadow *shadow)
 	return below(mutator, 2) ? index % 8 : shadow->length - 1 - index % 8;
 }
 
-/* Walks at random from a root or a pin. May find nothing. */
+static struct reference *pick_anchor(struct mutator *mutator)
+{
+	return &mutator->world->anchors[below(mutator, WORLD_ANCHORS)];
+}
+
+/* Walks at random from a root, a pin or an anchor. May find nothing. */
 static struct reference pick_object(struct mutator *mutator)
 {
 	struct world *world = mutator->world;
@@ -41,6 +46,8 @@ static struct reference pick_object(struct mutator *mutator)
 					   &world->shadow_roots[first]) :
 				      world->pins[first - WORLD_ROOTS];
 
+	if (world->anchors && below(mutator, 4) == 0)
+		at = *pick_anchor(mutator);
 	for (size_t hops = below(mutator, 32); at.shadow && hops; hops--) {
 		const size_t index = pick_word(mutator, at.shadow);
 		const struct reference next =
@@ -160,6 +167,8 @@ void clear_world(struct world *world)
 {
 	for (size_t i = 0; i < WORLD_PINS; i++)
 		unpin(&world->pins[i]);
+	for (size_t i = 0; world->anchors && i < WORLD_ANCHORS; i++)
+		world->anchors[i] = nothing;
 	for (size_t i = 0; i < WORLD_ROOTS; i++)
 		store(&world->roots[i], &world->shadow_roots[i], nothing, 0);
 	verify(world);
@@ -181,6 +190,8 @@ static void make_room(struct mutator *mutator)
 			clear_world(mutator->world);
 		for (int i = 0; i < 8; i++)
 			store_root(mutator, nothing);
+		for (int i = 0; mutator->world->anchors && i < 32; i++)
+			*pick_anchor(mutator) = nothing;
 		verify(mutator->world);
 	}
 }
@@ -203,23 +214,51 @@ static size_t array_count(const struct form *form, size_t count)
 	return form->type == &gca_bytes ? count * WORD : count;
 }
 
-static void allocate(struct mutator *mutator)
+static void *new_of_form(const struct form *form, size_t count)
 {
-	const struct form *form = &forms[below(mutator, form_count)];
-	const size_t count = pick_count(mutator, form);
 	const size_t elements = array_count(form, count);
+	void *object = elements == 1 && !*form->head ?
+			       gca_new(arena, form->type) :
+			       gca_new_array(arena, form->type, elements);
+
+	REQUIRE(object);
+	return object;
+}
+
+static struct reference create(struct mutator *mutator, const struct form *form,
+			       size_t count)
+{
 	struct reference object;
 
 	make_room(mutator);
 	object.shadow = shadow_create(mutator->world, form, count);
-	object.address = elements == 1 && !*form->head ?
-				 gca_new(arena, form->type) :
-				 gca_new_array(arena, form->type, elements);
-	REQUIRE(object.address &&
-		is_zero(object.address, object.shadow->length * WORD));
+	object.address = new_of_form(form, count);
+	REQUIRE(is_zero(object.address, object.shadow->length * WORD));
 	for (int i = 0; i < 3; i++)
 		store_somewhere(mutator, object, pick_target(mutator));
-	attach(mutator, object);
+	return object;
+}
+
+static void allocate(struct mutator *mutator)
+{
+	const struct form *form = &forms[below(mutator, form_count)];
+
+	attach(mutator, create(mutator, form, pick_count(mutator, form)));
+}
+
+/* Leaves a few anchored objects on each of many pages, as meshing needs. */
+static void scatter(struct mutator *mutator)
+{
+	const struct form *form = &forms[below(mutator, form_count)];
+
+	for (int i = 0; mutator->world->anchors && i < WORLD_ANCHORS / 4; i++) {
+		struct reference object;
+
+		for (size_t dead = below(mutator, 128); dead; dead--)
+			new_of_form(form, 1);
+		object = create(mutator, form, 1);
+		*pick_anchor(mutator) = object;
+	}
 }
 
 static void resize(struct mutator *mutator)
@@ -319,13 +358,10 @@ static const struct {
 	void (*apply)(struct mutator *mutator);
 	unsigned int weight;
 } mutations[] = {
-	{ allocate, 240 },
-	{ relink, 120 },
-	{ make_garbage, 40 },
-	{ identify, 30 },
-	{ resize, 20 },
-	{ pin, 10 },
-	{ collect_holding_a_handle, 1 },
+	{ allocate, 240 },    { relink, 120 },
+	{ make_garbage, 40 }, { identify, 30 },
+	{ resize, 20 },	      { pin, 10 },
+	{ scatter, 2 },	      { collect_holding_a_handle, 1 },
 };
 
 void mutate(struct mutator *mutator)

@@ -12,7 +12,7 @@ struct mutator {
 
 void mutate(struct mutator *mutator);
 
-/* Drops every root and pin of @world. */
+/* Drops every root, pin and anchor of @world. */
 void clear_world(struct world *world);
 
 void require_unique_identities(void);

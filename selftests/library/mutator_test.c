@@ -15,7 +15,7 @@
 /* Changes that a thread makes before it moves to another world. */
 enum { BURST = 100 };
 
-static struct world *worlds[4];
+static struct world *worlds[WORLD_COUNT];
 static uint64_t seed, bursts, seconds;
 
 static void *lock(void *mutex)
@@ -55,7 +55,7 @@ static void run_model(enum gca_roots roots, size_t short_run)
 
 	start(roots, &(struct gca_options){ .encoding = boxing->encoding });
 	for (size_t i = 0; i < COUNT_OF(worlds); i++)
-		worlds[i] = world_create();
+		worlds[i] = world_create(roots);
 	start_threads(setting("KSELFTEST_THREADS", 3), run_mutator);
 	finish_threads();
 
@@ -95,6 +95,8 @@ FIXTURE_SETUP(model)
 TEST_F_TIMEOUT(model, plain, 0)
 {
 	run_model(variant->roots, 400);
+	if (variant->roots == GCA_ROOTS_AUTO && backend_is(arena, "module"))
+		EXPECT_GT(stats(arena).bytes_meshed, 0);
 }
 
 TEST_F_TIMEOUT(model, checked, 0)

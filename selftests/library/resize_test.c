@@ -217,4 +217,50 @@ TEST(wrong_objects_are_refused)
 	EXPECT_TRUE(is_filled(root[0], 64, 64));
 }
 
+/* Its tail starts before the end of the struct. */
+struct padded {
+	void *owner;
+	int length;
+	char text[];
+};
+
+GCA_TYPE(padded_type, struct padded, owner, GCA_TAIL_DATA(text));
+
+TEST_F(exact, tail_in_the_padding_is_zeroed_too)
+{
+	static const size_t lengths[][2] = { { 12, 2 },
+					     { 100, 2 },
+					     { 20000, 10000 } };
+
+	for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+		const size_t full = lengths[i][0], cut = lengths[i][1];
+		struct padded *object =
+			gca_new_array(arena, &padded_type, full);
+
+		memset(object->text, 'x', full);
+		object = gca_resize(arena, object, &padded_type, cut);
+		object = gca_resize(arena, object, &padded_type, full);
+		EXPECT_EQ('x', object->text[cut - 1]);
+		EXPECT_TRUE(is_zero(object->text + cut, full - cut));
+	}
+}
+
+static void resize_in_place(size_t index)
+{
+	void **text = gca_handle(arena, gca_new_bytes(arena, 16));
+
+	advance_stage();
+	for (size_t i = 0; keep_running(); i++)
+		*text = gca_resize(arena, *text, &gca_bytes, 1 + i % 16);
+}
+
+TEST(resizing_in_place_is_a_collection_point)
+{
+	set_deadline(DEADLOCK_SECONDS);
+	start(GCA_ROOTS_EXACT, NULL);
+	start_threads(1, resize_in_place);
+	block_until_stage(1);
+	collect_beside_threads(4, 2);
+}
+
 TEST_HARNESS_MAIN

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Under automatic roots a collection may find a thread in mid-operation. */
+#include <dlfcn.h>
+
 #include "harness.h"
 
 /* Little but the inline path runs here. A slot handed out twice would show. */
@@ -235,6 +237,8 @@ static int compare_and_collect(const void *left, const void *right)
 
 TEST(in_a_qsort_comparison_that_collects)
 {
+	/* What a library that was built without the header calls. */
+	__typeof__(qsort) *sort = dlsym(RTLD_DEFAULT, "qsort");
 	uint64_t random = 1;
 	void **nodes;
 
@@ -243,7 +247,7 @@ TEST(in_a_qsort_comparison_that_collects)
 	for (size_t i = 0; i < SORTED; i++)
 		nodes[i] = new_sparse_node(arena, i);
 	shuffle(nodes, &random);
-	qsort(nodes, SORTED, WORD, compare_and_collect);
+	sort(nodes, SORTED, WORD, compare_and_collect);
 	require_sequence(nodes, SORTED);
 }
 
