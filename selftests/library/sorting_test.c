@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* qsort, in a program that finds libc before the library, as a plug-in does. */
-#include <semaphore.h>
-
 #include "harness.h"
 
 /* Large enough that qsort takes its scratch space from malloc. */
@@ -31,15 +29,16 @@ TEST(comparison_collects)
 		ASSERT_TRUE(node_is(nodes[i], SORTED - 1 - i));
 }
 
-static sem_t gates[2];
+static pthread_spinlock_t gates[2];
 
 /* Like strcmp, this comparison never leaves libc. It takes as long as we like. */
 static void sort_gates(size_t index)
 {
 	REQUIRE(!gca_join(arena));
 	advance_stage();
-	qsort(gates, COUNT_OF(gates), sizeof(*gates),
-	      (int (*)(const void *, const void *))(void (*)(void))sem_wait);
+	qsort((void *)gates, COUNT_OF(gates), sizeof(*gates),
+	      (int (*)(const void *, const void *))(
+		      void (*)(void))pthread_spin_lock);
 }
 
 TEST(collection_does_not_wait_for_a_comparison_in_libc)
@@ -47,7 +46,8 @@ TEST(collection_does_not_wait_for_a_comparison_in_libc)
 	set_deadline(DEADLOCK_SECONDS);
 	start(GCA_ROOTS_AUTO, NULL);
 	for (size_t i = 0; i < COUNT_OF(gates); i++)
-		ASSERT_EQ(0, sem_init(&gates[i], 0, 0));
+		REQUIRE(!pthread_spin_init(&gates[i], 0) &&
+			!pthread_spin_lock(&gates[i]));
 	start_threads(1, sort_gates);
 	block_until_stage(1);
 	for (int i = 0; i < 20; i++) {
@@ -55,7 +55,7 @@ TEST(collection_does_not_wait_for_a_comparison_in_libc)
 		collect(arena, GCA_MINOR);
 	}
 	for (size_t i = 0; i < COUNT_OF(gates); i++)
-		ASSERT_EQ(0, sem_post(&gates[i]));
+		ASSERT_EQ(0, pthread_spin_unlock(&gates[i]));
 	finish_threads();
 }
 
