@@ -126,8 +126,8 @@ static void protect_all(struct mm_struct *mm)
  */
 static void stop_writes(struct gca_region *parent)
 {
-	struct mm_struct *mm = parent->vma->vm_mm;
-	VMA_ITERATOR(iterator, mm, 0);
+	VMA_ITERATOR(iterator, parent->process->mm, 0);
+	struct mm_struct *mm = parent->process->mm;
 	struct vm_area_struct *vma;
 
 	for_each_vma(iterator, vma)

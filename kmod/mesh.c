@@ -7,8 +7,7 @@
 
 #include "batch.h"
 
-#define PAGE_WORDS (PAGE_SIZE / sizeof(u64))
-static_assert(PAGE_WORDS == GCARENA_MESH_MASK_WORDS * BITS_PER_LONG);
+static_assert(sizeof(u64[GCARENA_MESH_MASK_WORDS][BITS_PER_LONG]) == PAGE_SIZE);
 
 /* Unmapping and remapping this many neighbours costs less than a second flush. */
 #define BYSTANDERS_PER_VICTIM 8

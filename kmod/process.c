@@ -7,7 +7,7 @@
 
 static DEFINE_HASHTABLE(processes, 8);
 static u64 last_id;
-/* Guards both. */
+/* Guards both, and each process->users. */
 static DEFINE_SPINLOCK(processes_lock);
 
 static struct gca_process *find_and_hold(const struct mm_struct *mm)
@@ -19,7 +19,7 @@ static struct gca_process *find_and_hold(const struct mm_struct *mm)
 		if (process->mm == mm)
 			break;
 	if (process)
-		refcount_inc(&process->users);
+		process->users++;
 	spin_unlock(&processes_lock);
 	return process;
 }
@@ -36,7 +36,7 @@ struct gca_process *gca_process_get(struct mm_struct *mm)
 	if (!process)
 		return NULL;
 	process->mm = mm;
-	refcount_set(&process->users, 1);
+	process->users = 1;
 	mutex_init(&process->lock);
 
 	spin_lock(&processes_lock);
@@ -48,10 +48,15 @@ struct gca_process *gca_process_get(struct mm_struct *mm)
 
 void gca_process_put(struct gca_process *process)
 {
-	if (!refcount_dec_and_lock(&process->users, &processes_lock))
-		return;
-	hash_del(&process->node);
+	bool last;
+
+	spin_lock(&processes_lock);
+	last = !--process->users;
+	if (last)
+		hash_del(&process->node);
 	spin_unlock(&processes_lock);
+	if (!last)
+		return;
 	mutex_destroy(&process->lock);
 	kfree(process);
 }

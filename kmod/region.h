@@ -18,7 +18,6 @@
 #include <linux/bitmap.h>
 #include <linux/mm.h>
 #include <linux/mutex.h>
-#include <linux/refcount.h>
 #include <linux/xarray.h>
 
 #define GCA_SLOTS PTRS_PER_PTE
@@ -41,7 +40,7 @@ enum gca_fork_state { GCA_FORK_NOT_BEGUN, GCA_FORK_BEGUN, GCA_FORK_FAILED };
 struct gca_process {
 	struct mm_struct *mm;
 	struct hlist_node node;
-	refcount_t users;
+	unsigned int users;
 	u64 id;
 	enum gca_fork_state fork;
 	struct mutex lock; /* see above */

@@ -290,6 +290,45 @@ static void compare_backing(char *arena, size_t step, const char *name)
 	CHECK(!munmap(heap, BYTES));
 }
 
+static uint64_t pages_held(void)
+{
+	struct gcarena_info info = { .size = sizeof(info) };
+
+	CHECK(!ioctl(device, GCARENA_INFO, &info));
+	return info.user_pages;
+}
+
+/* Meshes 256 MiB in groups of 128 pages; the victims of a batch lie @stride apart. */
+static void time_meshes(char *arena, size_t stride, const char *name)
+{
+	enum { BATCH = 64, GROUP = 128, GROUPS = HEAP_PAGES / GROUP };
+	static const uint64_t mask[GCARENA_MESH_MASK_WORDS] = { 0xfff };
+	const size_t victims = HEAP_PAGES - GROUPS;
+	struct gcarena_compact entries[BATCH];
+	uint64_t before;
+	double start;
+
+	run_range(GCARENA_COMMIT, arena, HEAP);
+	before = pages_held();
+	start = now_us();
+	for (size_t i = 0; i < victims; i++) {
+		size_t page = i * stride % victims;
+
+		entries[i % BATCH] = (struct gcarena_compact){
+			.operation = GCARENA_COMPACT_MESH,
+			.from = (uintptr_t)arena + (GROUPS + page) * PAGE,
+			.to = (uintptr_t)arena + page % GROUPS * PAGE,
+			.length = PAGE,
+			.data = (uintptr_t)mask,
+		};
+		if (i % BATCH == BATCH - 1)
+			run_batch(GCARENA_COMPACT, 0, entries, BATCH);
+	}
+	printf("%-44s %10.1f\n", name, (now_us() - start) / (double)victims);
+	CHECK(pages_held() == before - victims);
+	run_range(GCARENA_RELEASE, arena, HEAP);
+}
+
 int main(void)
 {
 	char *arena, *heap;
@@ -327,6 +366,10 @@ int main(void)
 	CHECK(!madvise(heap, LARGE_HEAP / 2, MADV_POPULATE_WRITE));
 	print_row("fork and exec beside 1 GiB (small pages)", ours,
 		  time_exec());
-	putchar('\n');
+
+	printf("\n\n%-44s %10s\n", "microseconds", "module");
+	time_meshes(arena, 1, "mesh a page, victims in order");
+	/* A prime, so that each victim comes once. */
+	time_meshes(arena, 1021, "mesh a page, victims scattered");
 	return 0;
 }

@@ -41,6 +41,12 @@ struct gcarena_info info(void)
 	return result;
 }
 
+void map_at(struct page *pages, size_t count)
+{
+	REQUIRE(mmap(pages, (count + 1) * PAGE, PROT_READ | PROT_WRITE,
+		     MAP_SHARED | MAP_FIXED, device(), 0) == pages);
+}
+
 struct page *map_skewed(size_t count, size_t skew)
 {
 	struct page *pages = mmap(NULL, (count + skew + 2 * CHUNK) * PAGE,
@@ -49,8 +55,7 @@ struct page *map_skewed(size_t count, size_t skew)
 
 	REQUIRE(pages != MAP_FAILED);
 	pages += CHUNK - (uintptr_t)pages / PAGE % CHUNK + skew;
-	REQUIRE(mmap(pages, (count + 1) * PAGE, PROT_READ | PROT_WRITE,
-		     MAP_SHARED | MAP_FIXED, device(), 0) == pages);
+	map_at(pages, count);
 	return pages;
 }
 

@@ -28,7 +28,9 @@ struct outcome {
 
 int device(void);
 struct gcarena_info info(void);
-/* Maps @count pages and a guard, @skew pages past the start of a chunk. */
+/* Maps @count pages and a guard, in place of whatever is there. */
+void map_at(struct page *pages, size_t count);
+/* The same in a free place, @skew pages past the start of a chunk. */
 struct page *map_skewed(size_t count, size_t skew);
 struct page *map(size_t count);
 struct page *map_committed(size_t count);

@@ -167,8 +167,7 @@ TEST(replaced_whole)
 	struct page *pages = map(PAGES);
 
 	store(pages, 1);
-	ASSERT_EQ(pages, mmap(pages, BYTES, PROT_READ | PROT_WRITE,
-			      MAP_SHARED | MAP_FIXED, device(), 0));
+	map_at(pages, PAGES);
 	EXPECT_EQ(before, info().total_pages);
 	EXPECT_EQ(0, load(pages));
 }

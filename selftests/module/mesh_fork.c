@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Aliases stay aliases on both sides of a fork, and the sides stay apart. */
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include "device.h"
@@ -138,6 +139,50 @@ TEST_F(twins, an_alias_that_is_not_forked_cannot_reach_the_child)
 	post(self->to_child);
 	EXPECT_EQ(0, reap(child));
 	unmap(unforked, 1);
+}
+
+static void *count_in_both(void *argument)
+{
+	struct page *pages = argument;
+
+	for (uint64_t value = 1;; value++) {
+		store(pages, value);
+		store(pages + 1, value);
+		pthread_testcancel();
+	}
+	return NULL;
+}
+
+/* A fork goes by address, and takes long over the ordinary memory between. */
+TEST(the_child_sees_one_moment_in_all_mappings)
+{
+	const size_t slow = 16 * CHUNK;
+	struct page *first = mmap(NULL, (slow + 3) * PAGE,
+				  PROT_READ | PROT_WRITE,
+				  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct page *last = first + slow;
+	pthread_t thread;
+
+	ASSERT_NE(MAP_FAILED, first);
+	madvise(first, slow * PAGE, MADV_NOHUGEPAGE);
+	ASSERT_EQ(0, madvise(first, slow * PAGE, MADV_POPULATE_WRITE));
+	map_at(first, 1);
+	map_at(last, 2);
+	mesh(first, last, 0);
+	ASSERT_EQ(0, pthread_create(&thread, NULL, count_in_both, last));
+	for (int round = 0; round < 20; round++) {
+		uint64_t before = load(last);
+		pid_t child;
+
+		/* The counter has to be running when the fork starts. */
+		while (load(last) - before < 1000)
+			;
+		child = spawn();
+		if (!child)
+			_exit(load(last) - load(last + 1) > 1);
+		ASSERT_EQ(0, reap(child));
+	}
+	EXPECT_EQ(0, pthread_cancel(thread));
 }
 
 TEST_HARNESS_MAIN

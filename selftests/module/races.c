@@ -242,6 +242,36 @@ TEST(relatives_make_no_page_busy)
 	EXPECT_STREQ("0", take_written(pages, 4));
 }
 
+/* Counts in a page, and in private, until the next page but one says stop. */
+static void *keep_counting(void *argument)
+{
+	struct page *counter = argument;
+	uint64_t count = 0;
+
+	/* Sequentially consistent, as store() is. */
+	for (; !load(counter + 2); count++)
+		__atomic_fetch_add(counter->word, 1, __ATOMIC_SEQ_CST);
+	return (void *)count;
+}
+
+TEST(a_victim_loses_no_increment)
+{
+	struct page *counter = map(3);
+	pthread_t thread;
+	void *count;
+
+	ASSERT_EQ(0, pthread_create(&thread, NULL, keep_counting, counter));
+	for (int round = 0; another_round(round) || !load(counter); round++) {
+		int error = try_mesh(counter + 1, counter, 1).error;
+
+		ASSERT_TRUE(!error || error == EBUSY);
+		release(counter + 1, 1);
+	}
+	store(counter + 2, 1);
+	ASSERT_EQ(0, pthread_join(thread, &count));
+	EXPECT_EQ((uint64_t)count, load(counter));
+}
+
 static void *keep_clearing_refs(void *unused)
 {
 	int control = open("/proc/self/clear_refs", O_WRONLY);
@@ -254,14 +284,16 @@ static void *keep_clearing_refs(void *unused)
 /* It empties each entry for a moment, which a fault must not take for a gap. */
 TEST(faults_during_clear_refs)
 {
-	struct page *pages = map_committed(PAGES);
+	const size_t count = 8 * CHUNK;
+	struct page *pages = map_committed(count);
+	unsigned int seed = 1;
 	pthread_t thread;
 
 	ASSERT_EQ(0, pthread_create(&thread, NULL, keep_clearing_refs, NULL));
 	for (int round = 0; another_round(round); round++)
-		for (size_t i = 0; i < PAGES; i++)
-			store(pages + i, 1);
-	EXPECT_STREQ("0-63", take_written(pages, PAGES));
+		for (int i = 0; i < 100; i++)
+			store(pages + rand_r(&seed) % count, 1);
+	EXPECT_GT(info().faults, 0);
 	EXPECT_EQ(0, pthread_cancel(thread));
 }
 

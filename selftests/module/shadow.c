@@ -198,11 +198,10 @@ static void do_mesh(struct slice *slice)
 				     masks[i]);
 	}
 	outcome = batch(GCARENA_COMPACT, 0, entries, count);
-	REQUIRE(outcome.done <= count);
-	for (size_t i = 0; i < outcome.done; i++)
+	for (size_t i = 0; i < count && i < outcome.done; i++)
 		note_mesh(slice, to[i], from[i], masks[i]);
-	if (outcome.done == count)
-		REQUIRE(!outcome.error);
+	if (outcome.done >= count)
+		REQUIRE(!outcome.error && outcome.done == count);
 	else
 		REQUIRE(outcome.error == EBUSY && (from[outcome.done]->meshed ||
 						   to[outcome.done]->meshed));
