@@ -195,8 +195,9 @@ static struct file *create_backing_file(void)
 	if (IS_ERR(inode))
 		return ERR_CAST(inode);
 	clear_nlink(inode);
-	file = alloc_file_pseudo(inode, inode_mount, "[gcarena]", O_RDWR,
-				 &backing_fops);
+	/* gdb's gcore goes by this suffix, where the kernel counts links. */
+	file = alloc_file_pseudo(inode, inode_mount, "[gcarena] (deleted)",
+				 O_RDWR, &backing_fops);
 	if (IS_ERR(file))
 		iput(inode);
 	else
