@@ -119,9 +119,10 @@ size_t read_figure(const char *path, const char *label)
 	return strtoull(line + strlen(label), NULL, 10);
 }
 
+/* Counted from the page tables, as VmRSS lags by megabytes on Linux 6.1. */
 size_t resident_bytes(void)
 {
-	return KIB(read_figure("/proc/self/status", "VmRSS:"));
+	return KIB(read_figure("/proc/self/smaps_rollup", "Rss:"));
 }
 
 size_t proportional_bytes(void)

@@ -88,13 +88,18 @@ static void allocating_slowly(void)
 	require_heap_usable();
 }
 
+static void spike_and_sleep(void)
+{
+	spike_and_drop();
+	sleep_after_a_collection();
+}
+
 /* The child has none of the threads that the library started in its parent. */
 static void asleep_in_a_child(void)
 {
 	begin();
 	allocate_until_found_free();
-	spike_and_drop();
-	require_success(start_child(sleep_after_a_collection));
+	require_success(start_child(spike_and_sleep));
 }
 
 /* Ten seconds to find the garbage, and ten to return it. */
