@@ -17,8 +17,8 @@ else ifneq ($(filter $(BUILD:%/=%)/%,$(CURDIR)/),)
 $(error BUILD must not hold the sources, which `make clean` would remove)
 endif
 
-ifneq ($(words $(KERNEL)) $(filter $(KERNELS),$(KERNEL)),1 $(KERNEL))
-$(error KERNEL must be one of: $(KERNELS))
+ifneq ($(words $(KERNEL)) $(filter $(KERNELS) debug,$(KERNEL)),1 $(KERNEL))
+$(error KERNEL must be one of: $(KERNELS) debug)
 endif
 
 # Set under make -n. It must be read before anything is added to MAKEFLAGS.
@@ -33,7 +33,7 @@ SHELL := /bin/bash
 
 # Goals that build a lot use every core, unless their order might matter.
 ifeq ($(MAKELEVEL) $(words $(MAKECMDGOALS)),0 1)
-MAKEFLAGS += $(if $(filter demo test modules,$(MAKECMDGOALS)),-j$(shell nproc))
+MAKEFLAGS += $(if $(filter demo test soak modules,$(MAKECMDGOALS)),-j$(shell nproc))
 endif
 
 export GCARENA_SOURCE := $(CURDIR)
@@ -57,6 +57,7 @@ include userlib/library.mk
 include userlib/install.mk
 include kmod/module.mk
 include selftests/vm/vm.mk
+include selftests/vm/debug.mk
 include userlib/examples.mk
 include selftests/tests.mk
 -include selftests/bench/bench.mk
@@ -69,11 +70,12 @@ help:
 	printf '%-20s %s\n' \
 		'demo' 'run the Lisp example on the module, in a guest' \
 		'test' 'run every test, natively and in guests' \
+		'soak' 'run the model and the random mutator for a long time' \
 		'bench' 'run the benchmarks beside their peers' \
 		"vm RUN='command'" 'run a command in a guest with the module loaded' \
 		'lib' 'build the library (the default)' \
 		'install PREFIX=DIR' 'install the library, headers and pkg-config file' \
-		'module' 'build the module for a guest KERNEL: $(KERNELS)' \
+		'module' 'build the module for a guest KERNEL: $(KERNELS) debug' \
 		'host-module' 'build the module for the running kernel' \
 		'load, unload' 'load it into the running kernel, or remove it' \
 		'examples, selftests' 'build these without running them' \
@@ -87,4 +89,4 @@ clean:
 
 distclean: clean
 	$(RM) -r $(addprefix "$$GCARENA_DOWNLOADS"/, \
-		busybox kernel-tools $(KERNELS:%=linux-%))
+		busybox kernel-source kernel-tools linux-debug $(KERNELS:%=linux-%))

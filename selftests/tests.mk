@@ -8,7 +8,7 @@ STAGE := $(GCARENA_BUILD)/selftests
 
 .PHONY: selftests $(COLLECTIONS:%=selftests-%)
 selftests: $(COLLECTIONS:%=selftests-%)
-selftests-library: lib
+selftests-library selftests-programs selftests-system: lib
 selftests-examples selftests-programs: examples
 
 $(COLLECTIONS:%=selftests-%): selftests-%: | $(KERNEL_TOOLS)
@@ -20,17 +20,27 @@ $(COLLECTIONS:%=selftests-%): selftests-%: | $(KERNEL_TOOLS)
 		cat */tests.list >list.tmp && mv list.tmp kselftest-list.txt
 
 # The harness's own tests load this in place of the real module.
-FAULTY_MODULE := $(BUILD)/module/faulty/gcarena.ko
-selftests-targets: $(FAULTY_MODULE)
+FAULTY_MODULES := $(call guest-module,faulty-6.12 faulty-debug)
 
-$(FAULTY_MODULE): $(addprefix selftests/targets/faulty/,Kbuild faulty.c) \
-		| $(DOWNLOADS)/linux-6.12
-	$(call kbuild,$(DOWNLOADS)/linux-6.12/headers,KCFLAGS=-Werror)
+$(call guest-module,faulty-6.12): | $(DOWNLOADS)/linux-6.12
+$(call guest-module,faulty-debug): private .EXTRA_PREREQS := $(DEBUG_KERNEL)/bzImage
+$(FAULTY_MODULES): $(call guest-module,faulty-%): \
+		$(addprefix selftests/targets/faulty/,Kbuild faulty.c)
+	$(call kbuild,$(DOWNLOADS)/linux-$*/headers,KCFLAGS=-Werror)
 
 .PHONY: test
-packages-test = $(VM_PACKAGES) $(packages-selftests) $(packages-bench) pkgconf
-test: selftests bench-programs $(call guest,$(KERNELS))
+packages-test = $(packages-soak) $(packages-bench) gdb pkgconf valgrind
+test: $(call guest,debug $(KERNELS)) $(FAULTY_MODULES) selftests bench-programs
 	selftests/run-tests '$(ONLY)' $(KERNELS)
+
+STEPS ?= 1000000
+DURATION ?= 600
+SEED ?= 1
+
+.PHONY: soak
+packages-soak = $(VM_PACKAGES) $(DEBUG_KERNEL_PACKAGES) $(packages-selftests)
+soak: $(call guest,debug) selftests-module selftests-library
+	selftests/run-soak '$(ONLY)' '$(STEPS)' '$(DURATION)' '$(SEED)'
 
 $(foreach goal,selftests $(COLLECTIONS:%=selftests-%), \
 	$(eval packages-$(goal) += $(KBUILD_PACKAGES) g++))

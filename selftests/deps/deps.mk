@@ -7,6 +7,8 @@
 COMPILER_PACKAGES := gcc libc6-dev
 # Debian's Kbuild names its compiler, and its objtool links libelf.
 KBUILD_PACKAGES := $(COMPILER_PACKAGES) gcc-12 libelf1 xz-utils lz4 zstd
+DEBUG_KERNEL_PACKAGES := bc bison flex libelf-dev perl
+KBUILD_PACKAGES += $(if $(filter debug,$(KERNEL)),$(DEBUG_KERNEL_PACKAGES))
 
 define install-packages
 $(if $(dry-run),,$(if $(strip $1),
@@ -15,7 +17,9 @@ $(if $(dry-run),,$(if $(strip $1),
 endef
 
 BUSYBOX := $(DOWNLOADS)/busybox
+KERNEL_SOURCE := $(DOWNLOADS)/kernel-source
 KERNEL_TOOLS := $(DOWNLOADS)/kernel-tools
 
-$(BUSYBOX) $(KERNEL_TOOLS) $(KERNELS:%=$(DOWNLOADS)/linux-%):
+$(KERNEL_TOOLS): | $(KERNEL_SOURCE)
+$(BUSYBOX) $(KERNEL_SOURCE) $(KERNEL_TOOLS) $(KERNELS:%=$(DOWNLOADS)/linux-%):
 	selftests/deps/fetch $@ >&2

@@ -7,8 +7,6 @@
 # shellcheck source=selftests/targets/helpers.sh
 . ./helpers.sh
 
-vm=$GCARENA_SOURCE/selftests/vm/run
-
 test_command_line() {
 	local text=$'it\'s "$HOME" $$ $(error expanded) $( `x` \\ # %\n\tsecond  line'
 
@@ -47,22 +45,11 @@ test_surroundings() {
 	check "the host's other files are read-only" matches "$(<mounts)" ' / virtiofs ro,'
 }
 
-# refused STATUS MESSAGE ARGUMENT...
-refused() {
-	capture "$vm" "${@:3}"
-	matches "$stderr" "$2" && same "$status" "$1"
-}
-
-# fault_fails FAULT MESSAGE: although the command itself succeeds.
-fault_fails() {
-	refused 125 "$2" -t 120 -m "$GCARENA_BUILD/module/faulty/gcarena.ko" \
-		"(echo $1 >/sys/module/gcarena/parameters/fault); true"
-}
-
 test_command_line
 test_surroundings
 check 'the deadline ends a hang' refused 124 'no result after 5 s' -t 5 'sleep 1000'
 check 'a bad deadline is refused' refused 125 'number of seconds' -t soon true
+check 'a bad size is refused' refused 125 'must be a size' -M 1G,share=off true
 check 'output is no verdict' refused 125 'without a verdict' -t 120 \
 	'echo exit 0; echo b >/proc/sysrq-trigger'
 check 'a warning fails the run' fault_fails warn 'WARNING: .*commit_fault'
