@@ -8,6 +8,7 @@ LIB_A := $(BUILD)/lib/libgcarena.a
 LIB_SO := $(BUILD)/lib/libgcarena.so
 
 CFLAGS ?= -O2 -g
+OBJCOPY ?= objcopy
 WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
 PROGRAM_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -Iuserlib/include -Iuapi
 LIB_FLAGS := -fPIC -fvisibility=hidden -ftls-model=initial-exec -Iuserlib
@@ -57,10 +58,16 @@ $(BUILD)/obj/%.o: %.c $(FLAGS_RECORD)
 
 $(LIB_OBJECTS): private OBJECT_FLAGS := $(LIB_FLAGS)
 
-$(LIB_A): $(LIB_OBJECTS) $(SOURCES_RECORD)
+# One object, so that internal names can be local and clash with no program's.
+$(BUILD)/obj/gcarena.o: $(LIB_OBJECTS) $(SOURCES_RECORD)
+	$(call say,LD,$@)
+	$(CC) $(CFLAGS) -r -nostdlib $(LIB_OBJECTS) -o $(partial) && \
+		$(OBJCOPY) --localize-hidden $(partial) && $(publish)
+
+$(LIB_A): $(BUILD)/obj/gcarena.o
 	$(call say,AR,$@)
 	mkdir -p $(@D)
-	$(AR) qcsD $(partial) $(LIB_OBJECTS) && $(publish)
+	$(AR) qcsD $(partial) $< && $(publish)
 
 # nodelete: threads and signal handlers outlive a dlclose(). now: lazy binding
 # takes the loader's lock, which a stopped thread may hold.

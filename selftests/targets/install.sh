@@ -8,30 +8,48 @@
 
 prefix=$scratch/prefix
 library=$prefix/lib/libgcarena.so
+archive=$prefix/lib/libgcarena.a
 sample=$GCARENA_SOURCE/userlib/examples/first.c
 export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
 unset LD_LIBRARY_PATH
 cd "$scratch" || exit
 
-# builds_and_runs COMPILER...
+# builds_and_runs COMPILER SOURCE
 builds_and_runs() {
 	# shellcheck disable=SC2046 # as a user types it
-	"$@" -Wall -Wextra -Werror "$sample" $(pkg-config --cflags --libs gcarena) && ./a.out
+	"$@" -Wall -Wextra -Werror $(pkg-config --cflags --libs gcarena) && ./a.out
 }
 
+# As with malloc(), C++ has to cast what the allocators return.
+runs_as_cxx() {
+	sed -E 's/gca_new\(/(node *)&/; s/gca_new_pointers\(/(void **)&/' "$sample" >first.cpp &&
+		builds_and_runs c++ first.cpp
+}
+
+# links_statically SOURCE
 links_statically() {
-	cc -I"$prefix/include" "$sample" "$prefix/lib/libgcarena.a" && ./a.out
+	cc -I"$prefix/include" "$1" "$archive" && ./a.out
+}
+
+# The program's qsort() is the library's, and that still finds the one in libc.
+sorts_statically() {
+	GCARENA_CHECK=1 links_statically "$GCARENA_SOURCE/selftests/targets/sorter.c" &&
+		matches "$(nm -D a.out)" ' T qsort$'
 }
 
 header_stands_alone() {
 	cc -I"$prefix/include" -Wall -Wextra -Werror -fsyntax-only -xc - <<<"#include <$1>"
 }
 
+exports() {
+	nm --extern-only --defined-only --format=just-symbols "$@"
+}
+
 exports_only_the_api() {
 	local symbols
 
-	symbols=$(nm -D --defined-only --format=just-symbols "$library") &&
-		matches "$symbols" '^gca_arena_create$' && ! grep -v '^gca_' <<<"$symbols"
+	symbols=$(exports -D "$library") && matches "$symbols" '^gca_arena_create$' &&
+		same "$(grep -v '^gca_' <<<"$symbols")" $'qsort\nqsort_r'
 }
 
 stages_under_destdir() {
@@ -47,9 +65,10 @@ refuses_prefix() {
 }
 
 check 'make install' top_make install PREFIX="$prefix"
-check 'the sample runs as C' builds_and_runs cc
-check 'the sample runs as C++' builds_and_runs c++ -xc++
-check 'the sample links statically' links_statically
+check 'the sample runs as C' builds_and_runs cc "$sample"
+check 'the sample runs as C++' runs_as_cxx
+check 'the sample links statically' links_statically "$sample"
+check 'the archive stands in front of qsort' sorts_statically
 for header in gcarena.h linux/gcarena.h; do
 	check "$header stands alone" header_stands_alone "$header"
 done
@@ -59,7 +78,8 @@ check 'the soname has a version' matches "$dynamic" 'SONAME.*\[libgcarena\.so\.0
 check 'it binds at once and is never unloaded' matches "$dynamic" 'NOW NODELETE'
 check 'it needs only libc' same \
 	"$(sed -n '/ld-linux/d; s/.*NEEDED.*\[\(.*\)\]/\1/p' <<<"$dynamic")" libc.so.6
-check 'it exports only the API' exports_only_the_api
+check 'it exports only the API and qsort' exports_only_the_api
+check 'the archive exports the same' same "$(exports "$archive")" "$(exports -D "$library")"
 check 'DESTDIR stages the same files' stages_under_destdir
 check 'a prefix that pkg-config would split is refused' refuses_prefix "$scratch/a b"
 finish
