@@ -9,8 +9,9 @@
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 
+# The runner preloads stdbuf's library, and ASan insists on coming first.
 check 'ASan with fake stacks' gives 0 "right on $backend" \
-	env ASAN_OPTIONS=detect_stack_use_after_return=1 ./inspected-asan
+	env -u LD_PRELOAD ASAN_OPTIONS=detect_stack_use_after_return=1 ./inspected-asan
 
 # Valgrind does not know every backend's calls, so the library has to choose.
 check 'Valgrind' gives 0 'right on *([a-z])' \
