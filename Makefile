@@ -33,7 +33,7 @@ SHELL := /bin/bash
 
 # Goals that build a lot use every core, unless their order might matter.
 ifeq ($(MAKELEVEL) $(words $(MAKECMDGOALS)),0 1)
-MAKEFLAGS += $(if $(filter demo test soak modules,$(MAKECMDGOALS)),-j$(shell nproc))
+MAKEFLAGS += $(if $(filter demo test test-debug soak modules,$(MAKECMDGOALS)),-j$(shell nproc))
 endif
 
 export GCARENA_SOURCE := $(CURDIR)
@@ -69,7 +69,8 @@ $(call install-packages,$(foreach goal,$(MAKECMDGOALS),$(packages-$(goal))))
 help:
 	printf '%-20s %s\n' \
 		'demo' 'run the Lisp example on the module, in a guest' \
-		'test' 'run every test, natively and in guests' \
+		'test' 'run the tests, natively and in guests' \
+		'test-debug' 'build the debug kernel and run the tests that need it' \
 		'soak' 'run the model and the random mutator for a long time' \
 		'bench' 'run the benchmarks beside their peers' \
 		"vm RUN='command'" 'run a command in a guest with the module loaded' \

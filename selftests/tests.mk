@@ -28,10 +28,15 @@ $(FAULTY_MODULES): $(call guest-module,faulty-%): \
 		$(addprefix selftests/targets/faulty/,Kbuild faulty.c)
 	$(call kbuild,$(DOWNLOADS)/linux-$*/headers,KCFLAGS=-Werror)
 
-.PHONY: test
-packages-test = $(packages-soak) $(packages-bench) gdb pkgconf valgrind
-test: $(call guest,debug $(KERNELS)) $(FAULTY_MODULES) selftests bench-programs
+.PHONY: test test-debug
+packages-test = $(VM_PACKAGES) $(packages-selftests) $(packages-bench) gdb pkgconf valgrind
+test: selftests bench-programs $(call guest,$(KERNELS)) $(call guest-module,faulty-6.12)
 	selftests/run-tests '$(ONLY)' $(KERNELS)
+
+packages-test-debug = $(packages-soak)
+test-debug: $(call guest,debug) $(call guest-module,faulty-debug) \
+		$(addprefix selftests-,checkers debug library module)
+	selftests/run-debug '$(ONLY)'
 
 STEPS ?= 1000000
 DURATION ?= 600

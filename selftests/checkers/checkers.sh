@@ -4,7 +4,7 @@
 # Each checker of the debug kernel fails a run, and the kernel is built only once.
 
 # shellcheck source=selftests/targets/helpers.sh
-. ./helpers.sh
+. "$GCARENA_SOURCE/selftests/targets/helpers.sh"
 
 is_not_rebuilt() {
 	local kernel=$GCARENA_DOWNLOADS/linux-debug
