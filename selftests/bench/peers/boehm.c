@@ -68,12 +68,12 @@ gca_arena *gca_arena_create(enum gca_roots roots,
 	return &heap;
 }
 
-void *gca_resize(gca_arena *arena, void *object, const gca_type *type,
+void *gca_resize(gca_arena *arena, void *array, const gca_type *type,
 		 size_t count)
 {
-	if (!object)
+	if (!array)
 		return gca_new_array(arena, type, count);
-	return GC_realloc(object, layout_array_size(type, count));
+	return GC_realloc(array, layout_array_size(type, count));
 }
 
 static void *run_thread(void *argument)

@@ -10,10 +10,10 @@ gca_arena *gca_arena_create(enum gca_roots roots,
 	return (gca_arena *)mi_heap_get_default();
 }
 
-void *gca_resize(gca_arena *arena, void *object, const gca_type *type,
+void *gca_resize(gca_arena *arena, void *array, const gca_type *type,
 		 size_t count)
 {
-	return mi_realloc(object, layout_array_size(type, count));
+	return mi_realloc(array, layout_array_size(type, count));
 }
 
 int gca_thread_create(gca_arena *arena, pthread_t *thread,
