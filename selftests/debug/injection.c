@@ -15,6 +15,12 @@
 #define DEBUGFS "/sys/kernel/debug/"
 #define ERRORS (EHWPOISON + 1)
 
+/*
+ * A slab that has to grow adds a point of failure and shifts those after it, so
+ * one trial for each number could pass over some.
+ */
+#define TRIALS_PER_NUMBER 2
+
 /* Shared with the process of each trial. */
 static struct report {
 	bool injected;
@@ -100,7 +106,7 @@ static void run_trial(int (*trial)(void))
 const char *fail_each(int (*trial)(void))
 {
 	static char *text;
-	bool seen[ERRORS] = {};
+	bool injected, seen[ERRORS] = {};
 	size_t length;
 	FILE *out;
 
@@ -111,18 +117,23 @@ const char *fail_each(int (*trial)(void))
 	nth = 0;
 	do {
 		nth++;
-		run_trial(trial);
-		seen[report->error] |= report->injected;
-	} while (report->injected);
+		injected = false;
+		for (int i = 0; i < TRIALS_PER_NUMBER; i++) {
+			run_trial(trial);
+			seen[report->error] = true;
+			injected |= report->injected;
+		}
+	} while (injected);
+	REQUIRE(nth > 1);
 	dprintf(STDERR_FILENO, "# %u points of failure\n", nth - 1);
 
 	free(text);
 	out = open_memstream(&text, &length);
 	REQUIRE(out);
-	for (int error = 0; error < ERRORS; error++)
+	for (int error = 1; error < ERRORS; error++)
 		if (seen[error])
 			fprintf(out, "%s%s", ftell(out) ? " " : "",
-				error ? strerrorname_np(error) : "OK");
+				strerrorname_np(error));
 	fclose(out);
 	return text;
 }

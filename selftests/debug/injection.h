@@ -8,8 +8,8 @@
  * arm() and disarm() have no nth point of failure. Exits if a trial fails or
  * leaves a page behind. A trial returns zero or an error number.
  *
- * The result names what the trials with a failure returned, in numerical order,
- * as in "OK ENOMEM EFAULT".
+ * The result names the errors in numerical order, as in "ENOMEM EFAULT". Not
+ * every failure gives one: the kernel may try again, or do without.
  */
 const char *fail_each(int (*trial)(void));
 
