@@ -10,6 +10,7 @@ prefix=$scratch/prefix
 library=$prefix/lib/libgcarena.so
 archive=$prefix/lib/libgcarena.a
 sample=$GCARENA_SOURCE/userlib/examples/first.c
+sorter=$GCARENA_SOURCE/selftests/targets/sorter.c
 export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
 unset LD_LIBRARY_PATH
 cd "$scratch" || exit
@@ -26,15 +27,14 @@ runs_as_cxx() {
 		builds_and_runs c++ first.cpp
 }
 
-# links_statically SOURCE
+# links_statically SOURCE [FLAG...]
 links_statically() {
-	cc -I"$prefix/include" "$1" "$archive" && ./a.out
+	cc -D_GNU_SOURCE -I"$prefix/include" "$@" "$archive" && ./a.out
 }
 
 # The program's qsort() is the library's, and that still finds the one in libc.
 sorts_statically() {
-	GCARENA_CHECK=1 links_statically "$GCARENA_SOURCE/selftests/targets/sorter.c" &&
-		matches "$(nm -D a.out)" ' T qsort$'
+	GCARENA_CHECK=1 links_statically "$sorter" && matches "$(nm -D a.out)" ' T qsort$'
 }
 
 header_stands_alone() {
@@ -49,7 +49,7 @@ exports_only_the_api() {
 	local symbols
 
 	symbols=$(exports -D "$library") && matches "$symbols" '^gca_arena_create$' &&
-		same "$(grep -v '^gca_' <<<"$symbols")" $'qsort\nqsort_r'
+		same "$(grep -v '^gca_' <<<"$symbols" | LC_ALL=C sort)" $'__qsort_r\nqsort\nqsort_r'
 }
 
 stages_under_destdir() {
@@ -69,6 +69,11 @@ check 'the sample runs as C' builds_and_runs cc "$sample"
 check 'the sample runs as C++' runs_as_cxx
 check 'the sample links statically' links_statically "$sample"
 check 'the archive stands in front of qsort' sorts_statically
+check 'the sample links with -static' links_statically "$sample" -static -Wl,--fatal-warnings
+for flag in -static -static-pie; do
+	GCARENA_CHECK=1 check "a program sorts with $flag" links_statically "$sorter" "$flag"
+done
+check 'one that resolves names links too' links_statically "$sorter" -static -u getaddrinfo
 for header in gcarena.h linux/gcarena.h; do
 	check "$header stands alone" header_stands_alone "$header"
 done
