@@ -64,7 +64,7 @@ static struct built_type *build_type(size_t words)
 					       .offset = (words - 1) * WORD,
 					       .size = WORD };
 	built->type = (gca_type){ "built", words * WORD, WORD, built->fields,
-				  &built->cache };
+				  .cache = &built->cache };
 	return built;
 }
 
@@ -139,7 +139,7 @@ TEST_F(modes, bad_types_are_refused)
 		const struct bad_type *bad = &bad_types[i];
 		struct gca_type_cache cache = { 0 };
 		const gca_type type = { bad->fault, bad->size, bad->alignment,
-					bad->fields, &cache };
+					bad->fields, .cache = &cache };
 
 		EXPECT_TRUE(FAILS(gca_new(arena, &type), NULL, EINVAL) &&
 			    FAILS(gca_new_array(arena, &type, 2), NULL, EINVAL))

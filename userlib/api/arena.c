@@ -4,8 +4,6 @@
 #include "collector/collect.h"
 #include "collector/mutator.h"
 
-#define ANY_LOW_TAG 0xff
-
 static bool read_encoding(const struct gca_encoding *given,
 			  struct encoding *encoding)
 {
@@ -20,11 +18,32 @@ static bool read_encoding(const struct gca_encoding *given,
 	return least <= greatest;
 }
 
+static void send_event(gca_arena *arena, enum phase phase,
+		       const struct cycle *cycle)
+{
+	struct gca_event event = { .kind = GCA_EVENT_START };
+
+	if (phase == PHASE_END)
+		event = (struct gca_event){
+			.kind = GCA_EVENT_END,
+			.collection = cycle->release_all ? GCA_COMPACT :
+				      cycle->full	 ? GCA_FULL :
+							   GCA_MINOR,
+			.pause_ns = cycle->pause,
+			.live_bytes = arena->stats.live_bytes,
+			.finalizers_waiting =
+				finalizers_waiting(&arena->finalizers),
+		};
+	if (phase == PHASE_START || phase == PHASE_END)
+		arena->options.on_event(arena, &event, arena->options.context);
+}
+
 gca_arena *gca_arena_create(enum gca_roots roots,
 			    const struct gca_options *options)
 {
 	static const struct gca_options defaults;
 	struct encoding encoding;
+	gca_arena *arena;
 
 	if (!options)
 		options = &defaults;
@@ -33,7 +52,12 @@ gca_arena *gca_arena_create(enum gca_roots roots,
 		errno = EINVAL;
 		return NULL;
 	}
-	return arena_create(roots, &encoding, options->heap_limit);
+	arena = arena_create(roots, &encoding, options->heap_limit);
+	if (arena) {
+		arena->options = *options;
+		arena->hooks.notify = options->on_event ? send_event : NULL;
+	}
+	return arena;
 }
 
 void gca_arena_destroy(gca_arena *arena)
@@ -56,7 +80,8 @@ static size_t metadata_bytes(const struct heap *heap)
 	size_t bytes = heap->spaces.count * sizeof(struct space);
 
 	heap_for_each_chunk(heap, chunk)
-		bytes += chunk->huge ? PAGE_BYTES : sizeof(*chunk);
+		bytes += chunk->huge ? PAGE_BYTES :
+				       offsetof(struct chunk, reached);
 	return bytes;
 }
 

@@ -48,30 +48,49 @@ static bool is_large(const gca_type *type, size_t bytes)
 	return align_up(bytes, type->alignment) > MAX_SMALL_BYTES;
 }
 
+/* After a failure: whether the program has made room, and wants another try. */
+static NOINLINE bool may_retry(gca_arena *arena, size_t bytes)
+{
+	const struct gca_options *options = &arena->options;
+
+	if (errno != ENOMEM || !options->on_out_of_memory)
+		return false;
+	return options->on_out_of_memory(arena, bytes, options->context) ||
+	       fail(ENOMEM);
+}
+
 void *gca_new_slow(gca_arena *arena, const gca_type *type)
 {
-	struct mutator *mutator = mutator_get(arena);
-	size_t key = mutator ? key_of(type, false) : 0;
+	void *object;
 
-	if (!key)
-		return NULL;
-	if (is_large(type, type->size))
-		return allocate_large(mutator, key, type->size, NULL);
-	return allocate_small(mutator, key);
+	do {
+		struct mutator *mutator = mutator_get(arena);
+		size_t key = mutator ? key_of(type, false) : 0;
+
+		if (!key)
+			return NULL;
+		object =
+			is_large(type, type->size) ?
+				allocate_large(mutator, key, type->size, NULL) :
+				allocate_small(mutator, key);
+	} while (unlikely(!object) && may_retry(arena, type->size));
+	return object;
 }
 
 /* A size that can never fit is refused without a collection. */
 ALWAYS_INLINE bool measure(const gca_arena *arena, const gca_type *type,
 			   size_t count, struct array_size *size)
 {
+	size->bytes = 0;
 	size->first_key = key_of(type, true);
 	if (!size->first_key)
 		return false;
 	if (__builtin_mul_overflow(count, type->cache->element_size,
 				   &size->bytes) ||
 	    __builtin_add_overflow(size->bytes, type->cache->head_size,
-				   &size->bytes) ||
-	    size->bytes > arena->limit_bytes)
+				   &size->bytes))
+		size->bytes = SIZE_MAX;
+	if (size->bytes > arena->limit_bytes)
 		return fail(ENOMEM);
 	size->key = size->first_key + layout_size_class(size->bytes);
 	return true;
@@ -91,12 +110,19 @@ ALWAYS_INLINE void *allocate_array(struct mutator *mutator,
 
 void *gca_new_array_slow(gca_arena *arena, const gca_type *type, size_t count)
 {
-	struct mutator *mutator = mutator_get(arena);
 	struct array_size size;
+	void *array;
 
-	if (!mutator || !measure(arena, type, count, &size))
-		return NULL;
-	return allocate_array(mutator, &size);
+	do {
+		struct mutator *mutator = mutator_get(arena);
+
+		if (!mutator)
+			return NULL;
+		array = measure(arena, type, count, &size) ?
+				allocate_array(mutator, &size) :
+				NULL;
+	} while (unlikely(!array) && may_retry(arena, size.bytes));
+	return array;
 }
 
 /*
@@ -115,10 +141,10 @@ static bool is_pinned(gca_arena *arena, const struct object *object)
 {
 	bool pinned;
 
-	if (object_table_is_empty(&arena->pins))
+	if (aged_map_is_empty(&arena->pins))
 		return false;
 	arena_lock(arena);
-	pinned = object_table_find(&arena->pins, object);
+	pinned = aged_map_find(&arena->pins, object->start);
 	arena_unlock(arena);
 	return pinned;
 }
@@ -197,19 +223,44 @@ static void *resize(struct mutator *mutator, void *pointer,
 	return resize_by_moving(mutator, &object, size, pinned);
 }
 
+/* The callback may collect. If it leaves by longjmp, an outer scope drops the handle. */
+static bool may_retry_holding(gca_arena *arena, void **array, size_t bytes)
+{
+	gca_scope scope;
+	void **handle;
+	bool retry;
+
+	if (arena->mode == GCA_ROOTS_AUTO)
+		return may_retry(arena, bytes);
+	scope = gca_scope_open(arena);
+	handle = gca_handle(arena, *array);
+	if (!handle)
+		return false;
+	retry = may_retry(arena, bytes);
+	*array = *handle;
+	gca_scope_close(arena, scope);
+	return retry;
+}
+
 void *gca_resize(gca_arena *arena, void *array, const gca_type *type,
 		 size_t count)
 {
-	struct mutator *mutator = mutator_get(arena);
 	struct array_size size;
+	void *resized = NULL;
 
-	if (!mutator || !measure(arena, type, count, &size))
-		return NULL;
 	if (!array)
-		return allocate_array(mutator, &size);
-	mutator->resizing = (uintptr_t)array;
-	thread_poll();
-	array = resize(mutator, array, &size);
-	mutator->resizing = 0;
-	return array;
+		return gca_new_array_slow(arena, type, count);
+	do {
+		struct mutator *mutator = mutator_get(arena);
+
+		if (!mutator)
+			return NULL;
+		if (!measure(arena, type, count, &size))
+			continue;
+		mutator->resizing = (uintptr_t)array;
+		thread_poll();
+		resized = resize(mutator, array, &size);
+		mutator->resizing = 0;
+	} while (!resized && may_retry_holding(arena, &array, size.bytes));
+	return resized;
 }

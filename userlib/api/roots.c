@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Registered roots, handles, pins and identities. */
+/* Registered roots, handles and stacks. */
 #include "collector/roots.h"
 
 #include "api/result.h"
 #include "collector/check.h"
 #include "collector/mutator.h"
+#include "collector/stacks.h"
 
 static int add_root(gca_arena *arena, struct root root)
 {
@@ -83,81 +84,61 @@ void **gca_handle(gca_arena *arena, void *value)
 	return (void **)slot;
 }
 
-/* Changes or reads the object's entry in a table. Returns 0 or an errno. */
-typedef int object_action(gca_arena *arena, const struct object *object,
-			  uint64_t *result);
-
-static int with_object(gca_arena *arena, const void *pointer,
-		       object_action *action, uint64_t *result)
+static bool read_extent(const void *start, size_t size, struct extent *extent)
 {
-	struct object object;
-	int error = EINVAL;
+	*extent = (struct extent){ (uintptr_t)start, (uintptr_t)start + size };
+	return extent->start % WORD_BYTES == 0 && !start == !size &&
+	       size <= excess(ADDRESS_MASK, extent->start) &&
+	       !heap_of(extent->start);
+}
 
-	if (!arena)
-		return result_of(error);
+static int set_own_context(gca_arena *arena, struct extent context)
+{
+	struct mutator *mutator = mutator_get(arena);
+
+	if (!mutator)
+		return -1;
+	if (!mutator->context.start == !context.start)
+		return result_of(context.start ? EEXIST : ENOENT);
+	critical_enter();
+	mutator->context = context;
+	critical_leave();
+	return 0;
+}
+
+int gca_stack_add(gca_arena *arena, void *stack, size_t size,
+		  const void *context, size_t context_size)
+{
+	struct stack record = { 0 };
+	int error;
+
+	if (!arena || arena->mode != GCA_ROOTS_AUTO || (!stack && !context) ||
+	    !read_extent(stack, size, &record.extent) ||
+	    !read_extent(context, context_size, &record.context))
+		return result_of(EINVAL);
+	if (!stack)
+		return set_own_context(arena, record.context);
 	arena_lock(arena);
-	if (object_find(&arena->heap, (uintptr_t)pointer, &object))
-		error = action(arena, &object, result);
+	error = stacks_add(arena, record);
 	arena_unlock(arena);
 	return result_of(error);
 }
 
-static int pin(gca_arena *arena, const struct object *object, uint64_t *count)
+int gca_stack_remove(gca_arena *arena, void *stack)
 {
-	struct map_entry *entry = object_table_get(&arena->pins, object);
+	int error;
 
-	if (!entry)
-		return ENOMEM;
-	*count = ++entry->value;
-	return 0;
+	if (!arena || arena->mode != GCA_ROOTS_AUTO)
+		return result_of(EINVAL);
+	if (!stack)
+		return set_own_context(arena, (struct extent){ 0, 0 });
+	arena_lock(arena);
+	error = stacks_remove(arena, (uintptr_t)stack);
+	arena_unlock(arena);
+	return result_of(error);
 }
 
-static int unpin(gca_arena *arena, const struct object *object, uint64_t *count)
+void gca_trace(gca_tracer *tracer, void *slot)
 {
-	struct map_entry *entry = object_table_find(&arena->pins, object);
-
-	if (!entry)
-		return EINVAL;
-	*count = --entry->value;
-	if (!*count)
-		object_table_remove(&arena->pins, object, entry);
-	return 0;
-}
-
-static int identify(gca_arena *arena, const struct object *object,
-		    uint64_t *identity)
-{
-	struct map_entry *entry = object_table_get(&arena->identities, object);
-
-	if (!entry)
-		return ENOMEM;
-	if (!entry->value)
-		entry->value = ++arena->last_identity;
-	*identity = entry->value;
-	return 0;
-}
-
-int gca_pin(gca_arena *arena, const void *pointer)
-{
-	uint64_t count;
-
-	return with_object(arena, pointer, pin, &count);
-}
-
-int gca_unpin(gca_arena *arena, const void *pointer)
-{
-	uint64_t count;
-	int result = with_object(arena, pointer, unpin, &count);
-
-	if (result)
-		check_misuse("unpins what is not pinned");
-	return result;
-}
-
-uint64_t gca_identity(gca_arena *arena, const void *pointer)
-{
-	uint64_t identity = 0;
-
-	with_object(arena, pointer, identify, &identity);
-	return identity;
+	tracer->visit(tracer, slot);
 }

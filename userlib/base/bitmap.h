@@ -40,6 +40,11 @@ static inline void bitmap_set(uint64_t *map, size_t bit)
 	map[bit / 64] |= bit_in_word(bit);
 }
 
+static inline void bitmap_clear(uint64_t *map, size_t bit)
+{
+	map[bit / 64] &= ~bit_in_word(bit);
+}
+
 static inline void bitmap_fill(uint64_t *map, size_t first, size_t count,
 			       bool value)
 {

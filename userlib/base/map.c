@@ -44,8 +44,7 @@ struct map_entry *map_find(const struct map *map, uintptr_t key)
 
 bool map_reserve(struct map *map, size_t count)
 {
-	/* Linear probing stays short up to two thirds full. */
-	size_t needed = max_size(count + count / 2 + 1, MIN_CAPACITY);
+	size_t needed = max_size(map_capacity_for(count), MIN_CAPACITY);
 	bool fits = needed <= map->capacity;
 	struct map resized = { 0 };
 

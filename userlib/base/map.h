@@ -23,8 +23,21 @@ struct map_entry *map_next(const struct map *map,
 			   const struct map_entry *after);
 struct map_entry *map_find(const struct map *map, uintptr_t key);
 
+/* Linear probing stays short up to two thirds full. */
+static inline size_t map_capacity_for(size_t count)
+{
+	return count + count / 2 + 1;
+}
+
 /* Makes room for @count entries in all, and gives back room far beyond that. */
 bool map_reserve(struct map *map, size_t count);
+
+/* The same, but gives nothing back. */
+static inline bool map_grow(struct map *map, size_t count)
+{
+	return map_capacity_for(count) <= map->capacity ||
+	       map_reserve(map, count);
+}
 
 /* @key is absent, and there is room. */
 struct map_entry *map_insert(struct map *map, uintptr_t key, uintptr_t value);

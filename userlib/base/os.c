@@ -70,6 +70,22 @@ uintptr_t os_mapped_from(uintptr_t floor, uintptr_t top)
 	return clamp_size(high, floor, top);
 }
 
+uintptr_t os_readable_to(uintptr_t start, uintptr_t ceiling)
+{
+	uintptr_t low = align_down(start, PAGE_BYTES) + PAGE_BYTES;
+	uintptr_t high = align_down(ceiling, PAGE_BYTES);
+
+	while (low < high) {
+		uintptr_t middle = align_up(low + (high - low) / 2, PAGE_BYTES);
+
+		if (madvise((void *)low, middle - low, MADV_POPULATE_READ))
+			high = middle - PAGE_BYTES;
+		else
+			low = middle;
+	}
+	return low;
+}
+
 size_t os_cpu_count(void)
 {
 	cpu_set_t allowed;

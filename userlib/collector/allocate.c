@@ -6,6 +6,7 @@
 #include "base/settings.h"
 #include "collector/collect.h"
 #include "collector/janitor.h"
+#include "heap/freed.h"
 #include "heap/large.h"
 
 static enum allocation try_refill(struct mutator *mutator, size_t key)
@@ -26,7 +27,8 @@ static enum allocation try_refill(struct mutator *mutator, size_t key)
 	return result;
 }
 
-void *allocate_small(struct mutator *mutator, size_t key)
+/* A stop that interrupts the thread after this leaves the cursor full. */
+ALWAYS_INLINE bool refill(struct mutator *mutator, size_t key)
 {
 	struct shortage shortage = { 0 };
 	enum allocation result;
@@ -36,11 +38,80 @@ void *allocate_small(struct mutator *mutator, size_t key)
 		shortage_begin_attempt(&shortage, mutator->arena);
 		result = try_refill(mutator, key);
 		if (likely(result == ALLOCATED))
-			return cursor_take(&mutator->allocator.cursors[key]);
+			return true;
 	} while (collect_for(mutator->arena, &shortage,
 			     result == OUT_OF_MEMORY));
 	errno = ENOMEM;
-	return NULL;
+	return false;
+}
+
+static NOINLINE void *reuse(struct mutator *mutator, size_t key)
+{
+	void *object;
+
+	critical_enter();
+	object = freed_take(&mutator->allocator, key);
+	/* The address must be in sight before the thread can be suspended. */
+	__asm__ volatile("" : "+r"(object));
+	critical_leave();
+	return object;
+}
+
+void *allocate_small(struct mutator *mutator, size_t key)
+{
+	void *object = unlikely(freed_has(&mutator->allocator, key)) ?
+			       reuse(mutator, key) :
+			       NULL;
+
+	if (!object && refill(mutator, key))
+		object = cursor_take(&mutator->allocator.cursors[key]);
+	return object;
+}
+
+/* Links the rest of the cursor's block, and returns the first. */
+static void *take_block_as_list(struct allocator *allocator, size_t key)
+{
+	struct gca_cursor *cursor = &allocator->cursors[key];
+	void *first, **link = &first;
+
+	do {
+		size_t size = cursor->slot_size;
+
+		for (char *next = cursor->next; next != cursor->limit;
+		     next += size) {
+			*link = next;
+			link = (void **)next;
+		}
+		cursor->next = cursor->limit;
+	} while (allocator_advance(allocator, cursor));
+	return first;
+}
+
+bool allocate_list(struct mutator *mutator, size_t key, void **list)
+{
+	if (!refill(mutator, key))
+		return false;
+	critical_enter();
+	*list = take_block_as_list(&mutator->allocator, key);
+	critical_leave();
+	return true;
+}
+
+void deallocate(struct mutator *mutator, const struct object *object)
+{
+	gca_arena *arena = mutator->arena;
+	bool large = block_is_large(object->block);
+
+	critical_enter();
+	if (large || !freed_add(&mutator->allocator, object)) {
+		arena_lock(arena);
+		if (large)
+			large_free(&arena->heap, object->block);
+		else
+			freed_add_to_heap(&arena->heap, object->start);
+		arena_unlock(arena);
+	}
+	critical_leave();
 }
 
 struct large_request {
@@ -68,7 +139,8 @@ static enum allocation place_large(gca_arena *arena,
 			 NULL;
 	if (!*block)
 		return OUT_OF_MEMORY;
-	(*block)->action = settings.check && !block_chunk(*block)->huge ?
+	(*block)->action = settings.check && !heap->ambiguous &&
+					   !block_chunk(*block)->huge ?
 				   ACTION_EVACUATE :
 				   ACTION_MARK;
 	heap->bytes_allocated += request->bytes;

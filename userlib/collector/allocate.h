@@ -15,4 +15,13 @@ void *allocate_small(struct mutator *mutator, size_t key);
 void *allocate_large(struct mutator *mutator, size_t key, size_t bytes,
 		     struct block *source);
 
+/*
+ * Stores in *@list one or more objects, linked through their first words, before
+ * any collection can miss them. @key has slots.
+ */
+bool allocate_list(struct mutator *mutator, size_t key, void **list);
+
+/* Frees an object of an ambiguous heap now. The mutator is the caller's. */
+void deallocate(struct mutator *mutator, const struct object *object);
+
 #endif

@@ -13,6 +13,7 @@
 #include "collector/janitor.h"
 #include "collector/mutator.h"
 #include "collector/roots.h"
+#include "collector/stacks.h"
 #include "collector/trace.h"
 #include "heap/region.h"
 
@@ -90,6 +91,18 @@ void arena_begin_turn(gca_arena *arena, void (*call)(void *), void *context)
 void arena_end_turn(gca_arena *arena)
 {
 	watch_clear(&arena->turn, TURN_TAKEN);
+}
+
+static void pass_turn(void *arena)
+{
+	arena_take_turn(arena);
+	arena_end_turn(arena);
+}
+
+void arena_await_collection(gca_arena *arena)
+{
+	if (watch_read(&arena->turn))
+		thread_park(pass_turn, arena);
 }
 
 static pthread_mutex_t *const inner_locks[] = { &layout_lock, &region_lock,
@@ -196,6 +209,12 @@ static void enlist(void *context)
 	arenas_release();
 }
 
+static void apply_limit(gca_arena *arena, size_t bytes)
+{
+	arena->limit_bytes = min_size(bytes ? bytes : SIZE_MAX, limit_bytes());
+	arena->heap.limit_pages = arena->limit_bytes / PAGE_BYTES;
+}
+
 gca_arena *arena_create(enum gca_roots mode, const struct encoding *encoding,
 			size_t heap_limit)
 {
@@ -210,14 +229,31 @@ gca_arena *arena_create(enum gca_roots mode, const struct encoding *encoding,
 		errno = start_error ? start_error : ENOMEM;
 		return NULL;
 	}
-	arena->limit_bytes =
-		min_size(heap_limit ? heap_limit : SIZE_MAX, limit_bytes());
-	heap_init(&arena->heap, encoding, arena->limit_bytes);
+	heap_init(&arena->heap, encoding);
+	apply_limit(arena, heap_limit);
 	policy_init(&arena->policy, &arena->heap);
 	arena->mode = mode;
 	arena->stats.backend = backend->name;
 	thread_park(enlist, arena);
 	return arena;
+}
+
+void arena_make_ambiguous(gca_arena *arena)
+{
+	arena->heap.ambiguous = true;
+	regions_stay = true;
+}
+
+void arena_set_limit(gca_arena *arena, size_t bytes)
+{
+	apply_limit(arena, bytes);
+	policy_refit(&arena->policy, &arena->heap);
+}
+
+void arena_expect(gca_arena *arena, size_t bytes)
+{
+	arena->policy.expected = bytes;
+	policy_refit(&arena->policy, &arena->heap);
 }
 
 static void dismantle(void *context)
@@ -233,8 +269,12 @@ static void dismantle(void *context)
 
 	region_reconnect();
 	roots_destroy(arena);
-	object_table_destroy(&arena->pins);
-	object_table_destroy(&arena->identities);
+	stacks_destroy(arena);
+	aged_map_destroy(&arena->pins);
+	aged_map_destroy(&arena->identities);
+	finalizers_destroy(&arena->finalizers);
+	for (size_t kind = 0; kind < LINK_KINDS; kind++)
+		aged_map_destroy(&arena->links[kind]);
 	heap_destroy(&arena->heap);
 	pool_free(arena, sizeof(*arena));
 }

@@ -3,8 +3,9 @@
 #ifndef COLLECTOR_ARENA_H
 #define COLLECTOR_ARENA_H
 
-#include "collector/object_table.h"
-#include "collector/policy.h"
+#include "collector/finalizers.h"
+#include "collector/hooks.h"
+#include "collector/links.h"
 #include "collector/thread.h"
 
 /*
@@ -17,6 +18,8 @@ struct gca_arena {
 	struct heap heap;
 	enum gca_roots mode;
 	size_t limit_bytes;
+	struct hooks hooks;
+	struct gca_options options; /* for the API's callbacks */
 
 	/* Held to collect, join, leave or fork. */
 	struct watch turn;
@@ -26,10 +29,14 @@ struct gca_arena {
 	uint64_t activity_when_tended; /* the janitor's own */
 
 	struct map roots; /* struct root, by the address of its slots */
-	struct object_table pins; /* counts */
-	struct object_table identities;
+	struct map stacks; /* struct stack, by its lowest address */
+	struct aged_map pins; /* counts, by object */
+	struct aged_map identities;
 	uint64_t last_identity;
+	struct finalizers finalizers;
+	struct aged_map links[LINK_KINDS]; /* objects, by link */
 
+	bool needs_full; /* a minor collection would not be sound */
 	struct policy policy;
 	struct gca_stats stats;
 	uint64_t collections; /* relaxed: tells a waiter that its work is done */
@@ -38,9 +45,23 @@ struct gca_arena {
 	struct gca_arena *next, *previous;
 };
 
-/* Sets errno if it fails. */
+/* Sets errno if it fails. Whatever else a front sets, it does before any join. */
 gca_arena *arena_create(enum gca_roots mode, const struct encoding *encoding,
 			size_t heap_limit);
+
+/*
+ * For a front whose every field is ambiguous. Nothing moves, a root just past an
+ * object does not keep it, and only threads of the program collect. Any thread
+ * may then call object_find() without the lock, on any address.
+ */
+void arena_make_ambiguous(gca_arena *arena);
+
+/* These two need the lock. A limit of zero is none. */
+void arena_set_limit(gca_arena *arena, size_t bytes);
+
+/* The program expects to use a heap of @bytes, so a full collection can wait. */
+void arena_expect(gca_arena *arena, size_t bytes);
+
 void arena_destroy(gca_arena *arena);
 
 /* Returns the first arena, and keeps all from being destroyed. The caller is parked. */
@@ -56,6 +77,13 @@ void arena_end_turn(gca_arena *arena);
  * That is not held while waiting, since the program's threads need it too.
  */
 void arena_begin_turn(gca_arena *arena, void (*call)(void *), void *context);
+
+/* Returns once a collection that has already begun is over. */
+void arena_await_collection(gca_arena *arena);
+
+/* Stops all threads but the caller, who must not collect until the release. */
+void arena_hold_others(gca_arena *arena);
+void arena_release_others(gca_arena *arena);
 
 static inline void arena_lock(gca_arena *arena)
 {

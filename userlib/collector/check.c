@@ -12,6 +12,7 @@
 #define POISON_WORD (UINTPTR_MAX / UINT8_MAX * POISON_BYTE)
 
 struct inspection {
+	gca_tracer tracer; /* first, so that it leads here */
 	const struct heap *heap;
 	struct object holder;
 	bool harvested;
@@ -35,7 +36,8 @@ static const char *fault_of(const struct heap *heap, enum gca_field_kind kind,
 
 	target->block = NULL;
 	if (word == POISON_WORD &&
-	    (kind != GCA_FIELD_VALUE || heap->encoding.plain))
+	    (kind == GCA_FIELD_RAW || kind == GCA_FIELD_END ||
+	     heap->encoding.plain))
 		return "was read from an object that had died or moved";
 	if (!field_address(&heap->encoding, kind, word, &address) ||
 	    !heap_of(address))
@@ -90,29 +92,60 @@ static void check_within(const struct inspection *inspection,
 	}
 }
 
+static void check_word(const struct inspection *inspection,
+		       const struct field *field, const word_t *word)
+{
+	struct object target;
+	const char *fault =
+		fault_of(inspection->heap, field->kind, *word, &target);
+
+	if (!fault && inspection->harvested && target.block &&
+	    !is_old(&target) && is_old(&inspection->holder) &&
+	    !is_dirty(&inspection->holder, word))
+		fault = "was stored unseen by the backend";
+	if (fault)
+		report_field(inspection, field, word, fault);
+}
+
+static void check_coupled(const struct inspection *inspection,
+			  const struct field *field, uintptr_t at)
+{
+	if (field->kind == GCA_FIELD_WITHIN) {
+		check_within(inspection, field, at);
+		return;
+	}
+	check_word(inspection, field, (const word_t *)(at + field->base));
+	check_word(inspection, field, (const word_t *)(at + field->offset));
+}
+
 static void check_field(void *context, const struct record *record,
 			const struct field *field, uintptr_t at, word_t *first,
 			word_t *end)
 {
-	const struct inspection *inspection = context;
+	for (size_t i = 0; !first && i < record->coupled_count; i++)
+		check_coupled(context, &record->fields[i], at);
+	for (const word_t *word = first; word < end; word++)
+		check_word(context, field, word);
+}
 
-	if (!first) {
-		for (size_t i = 0; i < record->within_count; i++)
-			check_within(inspection, &record->fields[i], at);
-		return;
-	}
-	for (const word_t *word = first; word < end; word++) {
-		struct object target;
-		const char *fault =
-			fault_of(inspection->heap, field->kind, *word, &target);
+static void check_traced_slot(gca_tracer *tracer, word_t *slot)
+{
+	const struct inspection *inspection = (struct inspection *)tracer;
+	const struct object *holder = &inspection->holder;
+	const struct layout *layout = holder->block->space->layout;
+	struct object target;
+	const char *fault =
+		fault_of(inspection->heap, GCA_FIELD_VALUE, *slot, &target);
 
-		if (!fault && inspection->harvested && target.block &&
-		    !is_old(&target) && is_old(&inspection->holder) &&
-		    !is_dirty(&inspection->holder, word))
-			fault = "was stored unseen by the backend";
-		if (fault)
-			report_field(inspection, field, word, fault);
-	}
+	if (target.block && layout->flags & GCA_HEAP_ONLY &&
+	    (uintptr_t)slot - holder->start >=
+		    block_object_size(holder->block) &&
+	    heap_of((uintptr_t)slot))
+		fault = "lies in another object, though the type is GCA_HEAP_ONLY";
+	if (fault)
+		fatal("the slot at %p, traced for the %s at %p, holds %p, which %s",
+		      (void *)slot, layout->name, (void *)holder->start,
+		      (void *)*slot, fault);
 }
 
 static void check_block(struct inspection *inspection, struct block *block)
@@ -127,6 +160,12 @@ static void check_block(struct inspection *inspection, struct block *block)
 		inspection->holder = (struct object){ block, slot, start };
 		layout_walk(block->space->layout, start, size, start,
 			    start + size, check_field, inspection);
+		/* A dead object's function may read what its finalizer has freed. */
+		if (block->space->layout->trace &&
+		    (is_old(&inspection->holder) ||
+		     !layout_reads_outside(block->space->layout)))
+			block->space->layout->trace(&inspection->tracer,
+						    (void *)start, size);
 	}
 }
 
@@ -147,7 +186,8 @@ static void check_roots(void *context, word_t *slots, size_t count)
 
 void check_heap(gca_arena *arena, bool harvested)
 {
-	struct inspection inspection = { .heap = &arena->heap,
+	struct inspection inspection = { .tracer.visit = check_traced_slot,
+					 .heap = &arena->heap,
 					 .harvested = harvested };
 	size_t used = 0, resident = 0;
 
@@ -156,7 +196,8 @@ void check_heap(gca_arena *arena, bool harvested)
 		used += CHUNK_PAGES - bitmap_count(chunk->free, CHUNK_PAGES);
 		resident += bitmap_count(chunk->resident, CHUNK_PAGES);
 		chunk_for_each_block(chunk, block) {
-			if (chunk->kind == CHUNK_POINTERS)
+			if (chunk->kind == CHUNK_POINTERS &&
+			    !arena->heap.ambiguous)
 				check_block(&inspection, block);
 		}
 	}

@@ -11,6 +11,7 @@
 #include "collector/roots.h"
 #include "collector/world.h"
 #include "heap/dirt.h"
+#include "heap/freed.h"
 #include "heap/mesh.h"
 #include "heap/region.h"
 #include "heap/sweep.h"
@@ -37,7 +38,7 @@ struct collection {
 	gca_arena *arena;
 	enum effort effort;
 	const struct shortage *shortage; /* NULL: no allocation waits for it */
-	bool only_if_parked;
+	bool only_if_parked, refused;
 	struct trace *trace;
 	struct cycle cycle;
 	enum hazard hazard;
@@ -45,10 +46,20 @@ struct collection {
 
 static bool may_move(const struct collection *collection)
 {
+	const struct heap *heap = &collection->arena->heap;
+
 	/* A WITHIN field and its base may be between their two stores. */
-	return collection->hazard < (collection->arena->heap.has_within ?
-					     HAZARD_STORES :
-					     HAZARD_COPY);
+	return !heap->ambiguous &&
+	       collection->hazard <
+		       (heap->has_within ? HAZARD_STORES : HAZARD_COPY);
+}
+
+static void notify(const struct collection *collection, enum phase phase)
+{
+	gca_arena *arena = collection->arena;
+
+	if (arena->hooks.notify)
+		arena->hooks.notify(arena, phase, &collection->cycle);
 }
 
 static void check_if_asked(const struct collection *collection, bool harvested)
@@ -80,6 +91,20 @@ static void prepare_heap(struct collection *collection)
 	heap_condemn(heap, cycle->evacuation);
 }
 
+static bool must_be_full(const struct collection *collection)
+{
+	const gca_arena *arena = collection->arena;
+
+	if (arena->needs_full ||
+	    (arena->heap.reads_outside && arena->finalizers.old_one_ran))
+		return true;
+	if (collection->effort != EFFORT_AS_DUE)
+		return collection->effort != EFFORT_MINOR || !backend->written;
+	return policy_wants_full(&arena->policy, collection->shortage->bytes,
+				 arena->finalizers.registered.old.count ||
+					 arena->links[LINK_SHORT].old.count);
+}
+
 static struct cycle plan(const struct collection *collection)
 {
 	const struct policy *policy = &collection->arena->policy;
@@ -87,12 +112,10 @@ static struct cycle plan(const struct collection *collection)
 	struct cycle cycle = { .requested = effort != EFFORT_AS_DUE &&
 					    effort != EFFORT_DEFRAGMENT,
 			       .asked_by_program = !collection->shortage,
-			       .release_all = effort == EFFORT_COMPACT };
+			       .release_all = effort == EFFORT_COMPACT,
+			       .started = collection->cycle.started };
 
-	cycle.full =
-		effort == EFFORT_AS_DUE ?
-			policy_wants_full(policy, collection->shortage->bytes) :
-			effort != EFFORT_MINOR || !backend->written;
+	cycle.full = must_be_full(collection);
 	cycle.meshing = backend->mesh && effort >= EFFORT_DEFRAGMENT;
 	cycle.thorough = policy_wants_thorough(policy) || cycle.full ||
 			 cycle.requested;
@@ -104,30 +127,53 @@ static struct cycle plan(const struct collection *collection)
 	return cycle;
 }
 
-/* Takes no trace if the collection turns out not to be wanted. */
+static void recruit(void *arena, size_t count)
+{
+	if (world_recruit(arena, count) < count)
+		helpers_wake();
+}
+
+/* Returns false if the collection turns out not to be wanted. */
+static bool stop(struct collection *collection)
+{
+	gca_arena *arena = collection->arena;
+
+	if (collection->effort == EFFORT_AS_DUE &&
+	    collection->shortage->collections != arena->collections)
+		return false;
+	collection->refused = arena->hooks.permits &&
+			      !arena->hooks.permits(!collection->shortage);
+	if (collection->refused ||
+	    (collection->only_if_parked && !world_stop_if_parked(arena)))
+		return false;
+	notify(collection, PHASE_START);
+	collection->cycle.started = os_now();
+	if (!collection->only_if_parked)
+		collection->hazard = world_stop(arena);
+	return true;
+}
+
+/* Takes a trace only if it has stopped the threads. */
 static void stop_and_pin(void *context)
 {
 	struct collection *collection = context;
 	gca_arena *arena = collection->arena;
-	uint64_t started = os_now();
 
-	if (collection->effort == EFFORT_AS_DUE &&
-	    collection->shortage->collections != arena->collections)
-		return;
-	if (!collection->only_if_parked)
-		collection->hazard = world_stop(arena);
-	else if (!world_stop_if_parked(arena))
+	if (!stop(collection))
 		return;
 	collection->trace = trace_acquire();
-	collection->cycle = plan(collection);
-	collection->cycle.started = started;
 	pthread_mutex_lock(&arena->heap.lock);
-	arena_for_each_mutator(arena, mutator)
+	collection->cycle = plan(collection);
+	notify(collection, PHASE_STOPPED);
+	arena_for_each_mutator(arena, mutator) {
 		allocator_retire(&mutator->allocator,
 				 mutator_was_interrupted(mutator));
+		freed_hand_over(&mutator->allocator, &arena->heap);
+	}
+	freed_release(&arena->heap);
 	prepare_heap(collection);
 	trace_begin(collection->trace, &arena->heap, collection->cycle.full,
-		    may_move(collection));
+		    may_move(collection), recruit, arena);
 	roots_pin(arena, collection->trace, collection->cycle.full,
 		  collection->hazard);
 }
@@ -137,42 +183,69 @@ static void trace_root_slots(void *trace, word_t *slots, size_t count)
 	trace_slots(trace, slots, count);
 }
 
-static void recruit(void *arena, size_t count)
+static void exempt_from_meshing(void *heap, struct map_entry *pin)
 {
-	if (world_recruit(arena, count) < count)
-		helpers_wake();
+	mesh_exempt(heap, pin->key);
 }
 
 /* A futex in a pinned object is known to the kernel by its page of memory. */
 static void mesh(gca_arena *arena)
 {
-	map_for_each(&arena->pins.old, entry)
-		mesh_exempt(&arena->heap, entry->key);
+	aged_map_visit(&arena->pins, true, exempt_from_meshing, &arena->heap);
 	heap_mesh(&arena->heap);
+}
+
+static void finish_trace(gca_arena *arena, struct trace *trace, bool full)
+{
+	struct trace_result result;
+
+	roots_visit_slots(arena, trace_root_slots, trace);
+	trace_drain(trace);
+	trace_settle(trace);
+	links_clear(&arena->links[LINK_SHORT], &arena->heap, full);
+	finalizers_queue(arena, trace, full);
+	links_clear(&arena->links[LINK_LONG], &arena->heap, full);
+	result = trace_end(trace);
+	__atomic_store_n(&arena->wants_helpers,
+			 result.was_long || heap_old_bytes(&arena->heap) >=
+						    HELPERS_FROM_BYTES,
+			 __ATOMIC_RELAXED);
+	arena->stats.bytes_compacted += result.bytes_moved;
+}
+
+static enum fate follow_object(void *heap, struct map_entry *entry)
+{
+	return trace_fate(heap, &entry->key);
+}
+
+static void age_tables(gca_arena *arena, bool full)
+{
+	struct heap *heap = &arena->heap;
+	bool complete = finalizers_age(&arena->finalizers, heap, full);
+
+	complete &= aged_map_sift(&arena->pins, full, follow_object, heap);
+	complete &=
+		aged_map_sift(&arena->identities, full, follow_object, heap);
+	for (size_t kind = 0; kind < LINK_KINDS; kind++)
+		complete &= links_age(&arena->links[kind], heap, full);
+	arena->needs_full = !complete;
 }
 
 static void trace_and_sweep(struct collection *collection)
 {
 	gca_arena *arena = collection->arena;
 	bool full = collection->cycle.full;
-	struct trace_result result;
 
-	roots_visit_slots(arena, trace_root_slots, collection->trace);
-	result = trace_finish(collection->trace, recruit, arena);
-	__atomic_store_n(&arena->wants_helpers,
-			 result.was_long || heap_old_bytes(&arena->heap) >=
-						    HELPERS_FROM_BYTES,
-			 __ATOMIC_RELAXED);
-	arena->stats.bytes_compacted += result.bytes_moved;
-	object_table_update(&arena->pins, &arena->heap, full);
-	object_table_update(&arena->identities, &arena->heap, full);
+	finish_trace(arena, collection->trace, full);
+	age_tables(arena, full);
+	notify(collection, PHASE_MARKED);
 	heap_sweep(&arena->heap, full);
 	if (collection->cycle.meshing)
 		mesh(arena);
 	check_if_asked(collection, false);
 }
 
-/* No object is young now, so no page has anything to report. */
+/* No old object refers to a young one now, so no page has anything to report. */
 static void restart_tracking(struct collection *collection)
 {
 	gca_arena *arena = collection->arena;
@@ -186,11 +259,12 @@ static void restart_tracking(struct collection *collection)
 	arena->policy.cleaning_time = os_now() - started;
 }
 
-static void record(gca_arena *arena, const struct cycle *cycle)
+static void record(gca_arena *arena, struct cycle *cycle)
 {
 	struct gca_stats *stats = &arena->stats;
 	uint64_t pause = os_now() - cycle->started;
 
+	cycle->pause = pause;
 	stats->full_collections += cycle->full;
 	stats->minor_collections += !cycle->full;
 	stats->pages_harvested += cycle->dirty_pages;
@@ -204,7 +278,7 @@ static void record(gca_arena *arena, const struct cycle *cycle)
 
 static void finish(struct collection *collection)
 {
-	const struct cycle *cycle = &collection->cycle;
+	struct cycle *cycle = &collection->cycle;
 	gca_arena *arena = collection->arena;
 
 	trace_and_sweep(collection);
@@ -216,11 +290,12 @@ static void finish(struct collection *collection)
 	arena_for_each_mutator(arena, mutator)
 		allocator_resume(&mutator->allocator);
 	record(arena, cycle);
+	notify(collection, PHASE_SWEPT);
 }
 
 /* What one stop came to. */
 struct outcome {
-	bool full, thrashing;
+	bool full, thrashing, refused;
 	bool fragmented; /* enough for a second stop */
 	bool loose; /* enough for one that keeps nobody waiting */
 };
@@ -249,6 +324,12 @@ static struct outcome run(struct collection collection)
 		resident_pages = arena->heap.resident_pages;
 		pthread_mutex_unlock(&arena->heap.lock);
 		world_start(arena);
+		notify(&collection, PHASE_END);
+	} else if (collection.refused && collection.shortage) {
+		outcome.refused = true;
+		arena_lock(arena);
+		policy_postpone(&arena->policy, &arena->heap);
+		arena_unlock(arena);
 	}
 	arena_end_turn(arena);
 	janitor_notice(resident_pages * PAGE_BYTES);
@@ -307,12 +388,14 @@ static void serve_program(void *context)
 {
 	const struct request *request = context;
 	gca_arena *arena = request->arena;
-	struct outcome outcome;
+	struct outcome outcome = { 0 };
 
 	let_others_run(arena);
-	outcome = collect(
-		arena, request->kind == GCA_MINOR ? EFFORT_MINOR : EFFORT_FULL,
-		NULL);
+	if (request->kind != GCA_COMPACT || !arena->heap.ambiguous)
+		outcome = collect(arena,
+				  request->kind == GCA_MINOR ? EFFORT_MINOR :
+							       EFFORT_FULL,
+				  NULL);
 	if (request->kind == GCA_COMPACT)
 		collect(arena, EFFORT_COMPACT, NULL);
 	else if (outcome.fragmented)
@@ -343,7 +426,8 @@ static void serve_shortage(void *context)
 	outcome = collect(arena, effort, shortage);
 	shortage->had_full |= outcome.full;
 	shortage->thrashing = outcome.thrashing;
-	shortage->had_compaction |= effort == EFFORT_COMPACT;
+	shortage->had_compaction |= effort == EFFORT_COMPACT ||
+				    (outcome.refused && request->out_of_memory);
 	if (outcome.fragmented && effort == EFFORT_AS_DUE)
 		collect(arena, EFFORT_DEFRAGMENT, shortage);
 	clear_stale_frames();

@@ -75,6 +75,10 @@ ALWAYS_INLINE uintptr_t visit_member(const struct scan *scan,
 	if (bitmap_test(marks, slot) ||
 	    (scan->parallel && is_marked(block, slot)))
 		return 0;
+	if (scan->ambiguous &&
+	    !is_reference(scan, address,
+			  &(struct object){ block, slot, start }))
+		return 0;
 	bitmap_set(marks, slot);
 	return start;
 }
@@ -189,7 +193,7 @@ ALWAYS_INLINE size_t scan_slice(struct scan *scan, uintptr_t start,
 ALWAYS_INLINE size_t do_work(struct scan *scan, uintptr_t address,
 			     uintptr_t detail)
 {
-	if (detail & WORK_IS_EDGE)
+	if (!scan->ambiguous && detail & WORK_IS_EDGE)
 		return follow_edge(scan, (word_t *)(detail - WORK_IS_EDGE));
 	if (unlikely(detail & WORK_IS_PART))
 		return scan_slice(scan, address, detail - WORK_IS_PART);
@@ -197,13 +201,18 @@ ALWAYS_INLINE size_t do_work(struct scan *scan, uintptr_t address,
 			    align_down(address, PAGE_BYTES), address, false);
 }
 
-ALWAYS_INLINE size_t drain(struct marker *marker, size_t budget, bool parallel)
+ALWAYS_INLINE size_t drain(struct marker *marker, size_t budget, bool parallel,
+			   bool ambiguous)
 {
 	struct scan scan = scan_open(marker, parallel);
 	/* Apart, or the compiler copies both at once and stalls on their stores. */
 	uintptr_t addresses[PREFETCH_DEPTH], details[PREFETCH_DEPTH];
 	size_t head = 0, tail = 0, done = 0, next_look = 0;
 
+	/* Constants, so that each kind of heap gets a loop of its own. */
+	scan.ambiguous = ambiguous;
+	if (ambiguous)
+		scan.encoding = PLAIN_ENCODING;
 	for (;;) {
 		while (tail - head < PREFETCH_DEPTH &&
 		       scan.top != marker->stack) {
@@ -235,6 +244,11 @@ ALWAYS_INLINE size_t drain(struct marker *marker, size_t budget, bool parallel)
 
 size_t drain_stack(struct marker *marker, size_t budget)
 {
-	return marker->trace->parallel ? drain(marker, budget, true) :
-					 drain(marker, budget, false);
+	const struct trace *trace = marker->trace;
+
+	if (trace->heap->ambiguous)
+		return trace->parallel ? drain(marker, budget, true, true) :
+					 drain(marker, budget, false, true);
+	return trace->parallel ? drain(marker, budget, true, false) :
+				 drain(marker, budget, false, false);
 }

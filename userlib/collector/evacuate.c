@@ -2,6 +2,7 @@
 #include "collector/evacuate.h"
 
 #include "heap/large.h"
+#include "heap/reprieve.h"
 
 uintptr_t evacuate_large(struct trace *trace, struct block *from)
 {
@@ -43,14 +44,20 @@ bool evacuate_refill(struct marker *marker, struct space *space,
 	return filled;
 }
 
-uintptr_t trace_survivor(const struct heap *heap, uintptr_t start)
+enum fate trace_fate(const struct heap *heap, uintptr_t *address)
 {
 	struct object object;
+	const struct block *block;
 
-	if (!slot_find(heap, start, &object) ||
+	if (!slot_find(heap, *address, &object) ||
 	    !is_marked(object.block, object.slot))
-		return 0;
-	return object.block->action == ACTION_EVACUATE ?
-		       forwarded(object.block, object.slot, start) :
-		       start;
+		return FATE_DROPPED;
+	block = object.block;
+	if (block->action == ACTION_EVACUATE)
+		*address += forwarded(block, object.slot, object.start) -
+			    object.start;
+	return block_may_be_reprieved(heap, block) &&
+			       !bitmap_test(block_reached(block), object.slot) ?
+		       FATE_YOUNG :
+		       FATE_OLD;
 }

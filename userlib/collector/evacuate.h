@@ -91,6 +91,8 @@ ALWAYS_INLINE struct destination evacuate(struct marker *marker,
 		__atomic_store_n(allocated, *allocated & ~bit_in_word(slot),
 				 __ATOMIC_RELAXED);
 		marker->bytes_moved += block_object_size(block);
+	} else if (marker->trace->waiters) {
+		weak_wake(marker->trace->waiters, start);
 	}
 	set_mark(block, slot);
 	return (struct destination){ to ? to : start, true };

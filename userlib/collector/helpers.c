@@ -19,12 +19,26 @@ static struct helpers {
 	struct watch calls, inside; /* both count */
 } helpers;
 
+static size_t limit = MAX_MARKERS - 1;
+
 void helpers_init(void)
 {
-	helpers = (struct helpers){
-		.lock = SHORT_LOCK_INITIALIZER,
-		.most = min_size(os_cpu_count(), MAX_MARKERS) - 1
-	};
+	helpers =
+		(struct helpers){ .lock = SHORT_LOCK_INITIALIZER,
+				  .most = min_size(os_cpu_count() - 1, limit) };
+}
+
+void helpers_limit(size_t count)
+{
+	pthread_mutex_lock(&helpers.lock);
+	limit = min_size(count, limit);
+	helpers.most = min_size(helpers.most, limit);
+	pthread_mutex_unlock(&helpers.lock);
+}
+
+size_t helpers_most(void)
+{
+	return min_size(os_cpu_count() - 1, limit);
 }
 
 void helpers_answer(void)
@@ -69,7 +83,7 @@ void helpers_start(void)
 
 	/* Creating a thread takes malloc's lock, so ours is not held over it. */
 	pthread_mutex_lock(&helpers.lock);
-	missing = helpers.most - helpers.running;
+	missing = excess(helpers.most, helpers.running);
 	helpers.running += missing;
 	pthread_mutex_unlock(&helpers.lock);
 	while (missing && os_start_thread(helper_main))

@@ -11,6 +11,10 @@
 /* In a forked child too. */
 void helpers_init(void);
 
+/* No more than @count help from now on, in a forked child too. */
+void helpers_limit(size_t count);
+size_t helpers_most(void);
+
 /* Starts our own, unless they run. Not inside a stop. */
 void helpers_start(void);
 

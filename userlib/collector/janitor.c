@@ -40,7 +40,8 @@ static bool tend(gca_arena *arena)
 		heap_trim(heap, policy_pages_to_keep(&arena->policy, heap));
 	has_free_pages = heap->resident_pages > heap->used_pages;
 	activity = activity_of(arena);
-	idle = arena->mutators && policy_is_idle(&arena->policy);
+	idle = arena->mutators && !heap->ambiguous &&
+	       policy_is_idle(&arena->policy);
 	arena_unlock(arena);
 
 	if (large && idle && activity != arena->activity_when_tended &&

@@ -30,6 +30,7 @@ struct work {
 #define WORK_IS_EDGE 2
 
 struct marker {
+	gca_tracer tracer; /* first, so that it leads to the marker */
 	struct trace *trace;
 	size_t number;
 	struct work *top;
@@ -40,6 +41,8 @@ struct marker {
 	struct work stack[STACK_ENTRIES];
 } ALIGNED(CACHE_LINE);
 
+struct waiters;
+
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): keeps writers apart */
 struct trace {
 	struct trace *next;
@@ -47,11 +50,19 @@ struct trace {
 
 	struct heap *heap;
 	bool full, moving, parallel;
+	bool clearing; /* weak fields whose objects are unmarked */
+	uint64_t number; /* that no other has had */
+	recruiter *recruit;
+	void *recruit_context;
+	bool was_long;
+	struct waiters *waiters; /* while keys are watched, by one marker alone */
 	size_t by_page_bytes; /* an array this long refers to every page many times */
 	/* The condemned chunks; and for words that may point just past them. */
 	struct address_filter condemned, condemned_or_next;
 	/* A marker wants work. The busy peek at it, relaxed. */
 	bool hungry;
+	/* Markers set these, relaxed; they are read once all have finished. */
+	bool has_deferred, ephemerons_wait, ephemerons_woke;
 
 	/* Covers the rest, and stands in for the heap's lock among markers. */
 	_Alignas(CACHE_LINE) pthread_mutex_t lock;
@@ -93,6 +104,10 @@ static inline bool is_scanned_by_marks(const struct block *block)
 
 void work_make_pending(struct trace *trace, uintptr_t address);
 
+/* Adds to the chunk's pending pages, while no helper is at work. */
+void work_add_pages(struct trace *trace, struct chunk *chunk,
+		    const uint64_t *pages);
+
 /*
  * For a newly marked object. Sequentially consistent, like the mark and the
  * clearing of the flag: either the page is queued again or its scan sees the mark.
@@ -117,6 +132,21 @@ void scan_part(struct marker *marker, uintptr_t from, uintptr_t to);
 
 void scan_page(struct marker *marker, struct chunk *chunk, size_t page);
 void scan_roots(struct marker *marker, word_t *first, word_t *end);
+
+/* Marks all that the object refers to before it returns. */
+void scan_eagerly(struct marker *marker, const struct object *object);
+
+/* trace.c */
+
+void trace_stop_moving(struct trace *trace);
+
+/* weak.c */
+
+void weak_visit(struct marker *marker, word_t *field);
+void weak_visit_ephemeron(struct marker *marker, word_t *key, word_t *value);
+
+/* For an object that has just been marked in a block that was to be evacuated. */
+void weak_wake(struct waiters *waiters, uintptr_t start);
 
 /* Acquire: a copy, or a forwarding word, is written before its mark is set. */
 static inline bool is_marked(const struct block *block, size_t slot)

@@ -6,6 +6,7 @@
 
 #include "base/pool.h"
 #include "collector/check.h"
+#include "heap/freed.h"
 
 static pthread_key_t exit_key;
 
@@ -102,6 +103,7 @@ static void leave_parked(void *context)
 	arena_take_turn(arena);
 	arena_lock(arena);
 	allocator_retire(&mutator->allocator, false);
+	freed_hand_over(&mutator->allocator, &arena->heap);
 	detach(mutator);
 	arena_unlock(arena);
 	arena_end_turn(arena);

@@ -15,6 +15,10 @@ struct mutator {
 	struct handles handles;
 	/* Pinned: the thread's argument, and an object while it is resized. */
 	uintptr_t argument, resizing;
+	struct finalization finalizing; /* without an object if none runs */
+	uintptr_t finalizing_frame;
+	struct extent
+		context; /* where a switch from its own stack saves registers */
 };
 
 #define arena_for_each_mutator(arena, mutator)                     \

@@ -29,6 +29,30 @@ void trace_pin(struct trace *trace, uintptr_t address)
 	scan_close(&scan);
 }
 
+void trace_pin_immortals(struct trace *trace)
+{
+	struct scan scan = scan_open(&trace->markers[0], false);
+
+	heap_for_each_chunk(trace->heap, chunk) {
+		uint64_t pages[PAGE_SET_WORDS];
+
+		if (!trace->full && !chunk->has_young)
+			continue;
+		for (size_t word = 0; word < PAGE_SET_WORDS; word++)
+			pages[word] =
+				chunk->immortal[word] &
+				(trace->full ? UINT64_MAX : chunk->young[word]);
+		chunk_for_each_block_in(chunk, pages, block) {
+			struct object object = { block, 0, block_start(block) };
+
+			for (; object.slot < block->slot_count;
+			     object.slot++, object.start += block->slot_size)
+				pin_slot(&scan, &object);
+		}
+	}
+	scan_close(&scan);
+}
+
 /* A stack holds values in the arena's encoding, and addresses taken from them. */
 ALWAYS_INLINE void pin_word(struct scan *scan, uintptr_t word)
 {
@@ -44,7 +68,7 @@ ALWAYS_INLINE void pin_word(struct scan *scan, uintptr_t word)
 			return;
 	}
 	/* It may be just past an object. */
-	if (find_holder(scan, address - 1, &object))
+	if (!scan->ambiguous && find_holder(scan, address - 1, &object))
 		pin_slot(scan, &object);
 }
 

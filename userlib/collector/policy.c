@@ -36,6 +36,8 @@
 /* Old garbage is looked for this often, if that takes under 2% of the time. */
 #define FULL_INTERVAL (5 * SECOND)
 #define FULL_INTERVAL_FACTOR 50
+/* With old finalizers or links, also once this many heaps have been allocated. */
+#define HEAPS_PER_FULL 32
 /* An idle program has more time to spare. */
 #define IDLE_INTERVAL_FACTOR 10
 /* Free pages beyond the heap's needs are released over about this time. */
@@ -105,6 +107,18 @@ static void set_nursery(struct policy *policy, size_t bytes)
 		clamp_size(bytes, MIN_NURSERY, largest_nursery(policy));
 }
 
+static void fit_room(struct policy *policy, struct heap *heap)
+{
+	policy->room =
+		min_size(max_size(policy->earned_room,
+				  excess(policy->expected, policy->live)),
+			 excess(heap->limit_pages * PAGE_BYTES, policy->live));
+	set_nursery(policy, policy->nursery);
+	heap->crowded_pages =
+		max_size(target_of(policy) / PAGE_BYTES,
+			 policy->used_pages + MIN_NURSERY / PAGE_BYTES);
+}
+
 static void size_heap(struct policy *policy, struct heap *heap)
 {
 	size_t room = (heap->old_bytes[CHUNK_POINTERS] *
@@ -115,13 +129,22 @@ static void size_heap(struct policy *policy, struct heap *heap)
 
 	policy->live = heap_old_bytes(heap);
 	policy->used_pages = heap->used_pages;
-	policy->room =
-		min_size(room + BASE_ROOM,
-			 excess(heap->limit_pages * PAGE_BYTES, policy->live));
-	set_nursery(policy, policy->nursery);
-	heap->crowded_pages =
-		max_size(target_of(policy) / PAGE_BYTES,
-			 heap->used_pages + MIN_NURSERY / PAGE_BYTES);
+	policy->earned_room = room + BASE_ROOM;
+	fit_room(policy, heap);
+}
+
+void policy_refit(struct policy *policy, struct heap *heap)
+{
+	fit_room(policy, heap);
+	heap->retained_pages =
+		max_size(heap->retained_pages, heap->crowded_pages);
+	set_budgets(policy, heap);
+}
+
+void policy_postpone(struct policy *policy, struct heap *heap)
+{
+	heap->young_budget = heap->young_bytes + MIN_NURSERY;
+	policy->full_is_due |= heap->young_bytes > policy->left;
 }
 
 void policy_init(struct policy *policy, struct heap *heap)
@@ -137,12 +160,14 @@ void policy_init(struct policy *policy, struct heap *heap)
 	set_budgets(policy, heap);
 }
 
-bool policy_wants_full(const struct policy *policy, size_t bytes)
+bool policy_wants_full(const struct policy *policy, size_t bytes, bool waiting)
 {
 	uint64_t interval = max_size(FULL_INTERVAL,
 				     FULL_INTERVAL_FACTOR * policy->full_time);
 
 	return policy->full_is_due || bytes > policy->left ||
+	       (waiting &&
+		policy->allocated / HEAPS_PER_FULL > target_of(policy)) ||
 	       os_now() - policy->full_ended > interval;
 }
 
@@ -191,18 +216,25 @@ static void retain_pages(const struct policy *policy, struct heap *heap,
 			(RETENTION_TIME / MILLISECOND);
 }
 
+static bool cycle_packs(const struct cycle *cycle)
+{
+	return cycle->evacuation != EVACUATE_NONE || cycle->meshing;
+}
+
 /* A tracked heap needs its room as free pages; any other can use holes. */
 static bool is_fragmented(struct policy *policy, const struct heap *heap,
 			  const struct cycle *cycle)
 {
 	size_t holes;
 
-	if (cycle->evacuation != EVACUATE_NONE ||
+	if (cycle_packs(cycle) ||
 	    heap_hole_bytes(heap) < policy->stubborn_hole_bytes)
 		policy->stubborn_hole_bytes = heap_hole_bytes(heap);
 	holes = heap_hole_bytes(heap) - policy->stubborn_hole_bytes;
+	if (heap->ambiguous && !backend->mesh)
+		return false;
 	return holes > policy->room + policy->room / 4 ||
-	       (heap->tracking && holes > policy->nursery &&
+	       (heap->tracking && !heap->ambiguous && holes > policy->nursery &&
 		pages_below_target(policy, heap) * PAGE_BYTES <
 			policy->nursery / 2);
 }
@@ -222,7 +254,7 @@ static void judge_full(struct policy *policy, const struct heap *heap,
 		period / PRESSED_DIVISOR / (policy->pressed ? 2 : 1);
 
 	/* A second stop says nothing about the program. */
-	if (cycle->evacuation != EVACUATE_NONE)
+	if (cycle_packs(cycle))
 		return;
 	if (!cycle->asked_by_program)
 		policy->futile_collections =

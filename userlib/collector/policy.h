@@ -16,14 +16,17 @@ struct cycle {
 	bool asked_by_program;
 
 	uint64_t started;
+	uint64_t pause; /* once it is over */
 	size_t young_bytes, old_bytes;
 	size_t dirty_pages;
 	uint64_t tracking_time;
 };
 
-/* Changed only by collections. */
+/* Changed under the heap's lock, nearly always by collections. */
 struct policy {
 	size_t live; /* at the last full collection */
+	size_t earned_room; /* by those objects */
+	size_t expected; /* by the program, of the heap */
 	size_t room; /* what may be added to that before the next */
 	size_t left; /* of the room, at the last collection */
 	size_t used_pages; /* at the last full collection */
@@ -47,8 +50,17 @@ struct policy {
 
 void policy_init(struct policy *policy, struct heap *heap);
 
-/* Whether to make room for @bytes with a full collection. */
-bool policy_wants_full(const struct policy *policy, size_t bytes);
+/* After a change to the heap's limit, or to what is expected. */
+void policy_refit(struct policy *policy, struct heap *heap);
+
+/*
+ * Whether to make room for @bytes with a full collection; which comes sooner if
+ * the program is @waiting to hear of old objects that die.
+ */
+bool policy_wants_full(const struct policy *policy, size_t bytes, bool waiting);
+
+/* For a collection that was due but is not allowed. */
+void policy_postpone(struct policy *policy, struct heap *heap);
 
 bool policy_wants_thorough(const struct policy *policy);
 

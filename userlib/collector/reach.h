@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Following one pointer. Any word is tolerated in a pointer field: one that hits
- * a free slot may mark it, but the sweep keeps only allocated slots.
+ * a free slot may mark it, but the sweep keeps only allocated slots. Where such
+ * words are to be expected, in an ambiguous heap, they mark nothing.
  */
 #ifndef COLLECTOR_REACH_H
 #define COLLECTOR_REACH_H
@@ -14,7 +15,7 @@ struct scan {
 	const struct heap *heap;
 	struct encoding encoding;
 	struct work *top;
-	bool parallel;
+	bool parallel, ambiguous;
 	bool by_page; /* leaves what it marks to a scan of the whole page */
 };
 
@@ -22,8 +23,12 @@ ALWAYS_INLINE struct scan scan_open(struct marker *marker, bool parallel)
 {
 	const struct heap *heap = marker->trace->heap;
 
-	return (struct scan){ marker,	   heap,     heap->encoding,
-			      marker->top, parallel, false };
+	return (struct scan){ .marker = marker,
+			      .heap = heap,
+			      .encoding = heap->encoding,
+			      .top = marker->top,
+			      .parallel = parallel,
+			      .ambiguous = heap->ambiguous };
 }
 
 /* A call that takes the marker goes between these two. */
@@ -97,15 +102,32 @@ ALWAYS_INLINE bool find_condemned(const struct scan *scan, uintptr_t address,
 	return likely(object->slot < block->slot_count);
 }
 
+/* Whether a word of an ambiguous heap that lies in @object refers to it. */
+ALWAYS_INLINE bool is_reference(const struct scan *scan, uintptr_t address,
+				const struct object *object)
+{
+	size_t offset = address - object->start;
+
+	if (!is_allocated(object->block, object->slot))
+		return false;
+	if (likely(!offset))
+		return true;
+	return offset < block_object_size(object->block) &&
+	       (!scan->heap->offsets ||
+		(offset < MAX_OFFSETS &&
+		 bitmap_test(scan->heap->offsets, offset)));
+}
+
 /* Returns whether this call set the mark. Ordered for work_queue_page() only. */
-ALWAYS_INLINE bool try_mark(const struct scan *scan,
+ALWAYS_INLINE bool try_mark(const struct scan *scan, uintptr_t address,
 			    const struct object *object)
 {
 	uint64_t *word = &object->block->marked[object->slot / 64];
 	uint64_t bit = bit_in_word(object->slot);
 	uint64_t marks = __atomic_load_n(word, __ATOMIC_RELAXED);
 
-	if (marks & bit)
+	if (marks & bit ||
+	    (scan->ambiguous && !is_reference(scan, address, object)))
 		return false;
 	if (scan->parallel)
 		return !(__atomic_fetch_or(word, bit, __ATOMIC_SEQ_CST) & bit);
@@ -133,10 +155,10 @@ ALWAYS_INLINE void visit_pointer(struct scan *scan, word_t *field,
 
 	if (!find_condemned(scan, word & ADDRESS_MASK, &object))
 		return;
-	if (object.block->action == ACTION_EVACUATE)
+	if (!scan->ambiguous && object.block->action == ACTION_EVACUATE)
 		push(scan, word & ADDRESS_MASK,
 		     (uintptr_t)field | WORK_IS_EDGE);
-	else if (try_mark(scan, &object))
+	else if (try_mark(scan, word & ADDRESS_MASK, &object))
 		scan_later(scan, &object);
 }
 

@@ -25,6 +25,10 @@ void roots_destroy(gca_arena *arena);
 void roots_pin(gca_arena *arena, struct trace *trace, bool full,
 	       enum hazard hazard);
 
+/* Both pin what the words of @extent refer to. In the second, some may be unset. */
+void roots_pin_words(void *trace, struct extent extent);
+void roots_pin_extent(void *trace, struct extent extent);
+
 /* Visits the registered roots and the handles. */
 void roots_visit_slots(gca_arena *arena,
 		       void (*visit)(void *context, word_t *slots,

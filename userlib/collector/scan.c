@@ -25,7 +25,7 @@ static uintptr_t reach_now(struct marker *marker, enum gca_field_kind kind,
 		if (to.first_visit)
 			push_object(&scan, object.block, to.start);
 		distance = to.start - object.start;
-	} else if (try_mark(&scan, &object)) {
+	} else if (try_mark(&scan, address, &object)) {
 		push_object(&scan, object.block, object.start);
 	}
 	scan_close(&scan);
@@ -46,22 +46,45 @@ static void visit_within(struct marker *marker, const struct record *record,
 {
 	bool *lock =
 		&marker->trace->within_locks[at / CACHE_LINE % WITHIN_LOCKS];
-	const struct field *end = record->fields + record->within_count;
+	const struct field *end = record->fields + record->coupled_count;
 
 	spin_lock(lock);
 	for (const struct field *field = record->fields; field < end; field++) {
 		word_t *words = (word_t *)(at + field->offset);
-		uintptr_t distance =
-			reach_now(marker, field->base_kind,
-				  load((word_t *)(at + field->base)));
+		uintptr_t distance;
 
+		if (field->kind != GCA_FIELD_WITHIN)
+			continue;
+		distance = reach_now(marker, field->base_kind,
+				     load((word_t *)(at + field->base)));
 		for (size_t i = 0; i < field->words; i++)
 			adjust(&words[i], words[i], words[i] ? distance : 0);
 	}
-	for (const struct field *field = record->fields; field < end; field++)
-		visit_word(marker, field->base_kind,
-			   (word_t *)(at + field->base));
+	for (const struct field *field = record->fields; field < end; field++) {
+		if (field->kind == GCA_FIELD_WITHIN)
+			visit_word(marker, field->base_kind,
+				   (word_t *)(at + field->base));
+	}
 	spin_unlock(lock);
+}
+
+static void visit_coupled(struct marker *marker, const struct record *record,
+			  uintptr_t at)
+{
+	bool has_within = false;
+
+	for (size_t i = 0; i < record->coupled_count; i++) {
+		const struct field *field = &record->fields[i];
+
+		if (field->kind == GCA_FIELD_WITHIN)
+			has_within = true;
+		else
+			weak_visit_ephemeron(marker,
+					     (word_t *)(at + field->base),
+					     (word_t *)(at + field->offset));
+	}
+	if (has_within)
+		visit_within(marker, record, at);
 }
 
 void scan_roots(struct marker *marker, word_t *first, word_t *end)
@@ -89,18 +112,65 @@ static void scan_values(struct marker *marker, word_t *first, const word_t *end,
 	scan_close(&scan);
 }
 
+static void visit_field_now(void *marker, const struct record *record,
+			    const struct field *field, uintptr_t at,
+			    word_t *first, word_t *end)
+{
+	if (!first)
+		visit_coupled(marker, record, at);
+	for (; first < end; first++) {
+		if (field->kind == GCA_FIELD_WEAK)
+			weak_visit(marker, first);
+		else
+			visit_word(marker, field->kind, first);
+	}
+}
+
 static void visit_field(void *marker, const struct record *record,
 			const struct field *field, uintptr_t at, word_t *first,
 			word_t *end)
 {
-	if (field->kind == GCA_FIELD_VALUE) {
+	if (field->kind == GCA_FIELD_VALUE)
 		scan_values(marker, first, end, false);
-	} else if (field->kind == GCA_FIELD_WITHIN) {
-		visit_within(marker, record, at);
-	} else {
-		for (; first < end; first++)
-			visit_word(marker, field->kind, first);
-	}
+	else
+		visit_field_now(marker, record, field, at, first, end);
+}
+
+static void visit_slot(gca_tracer *tracer, word_t *slot)
+{
+	visit_word((struct marker *)tracer, GCA_FIELD_VALUE, slot);
+}
+
+static void call_trace_function(struct marker *marker,
+				const struct object *object)
+{
+	marker->tracer.visit = visit_slot;
+	object->block->space->layout->trace(&marker->tracer,
+					    (void *)object->start,
+					    block_object_size(object->block));
+}
+
+/* Each part of a large object leads here, and one call is enough for all. */
+static bool needs_call(const struct trace *trace, const struct object *object)
+{
+	const struct block *block = object->block;
+
+	/* Relaxed: it only chooses among markers. */
+	return is_allocated(block, object->slot) &&
+	       (!block_is_large(block) ||
+		__atomic_exchange_n(block_traced_in(block), trace->number,
+				    __ATOMIC_RELAXED) != trace->number);
+}
+
+void scan_eagerly(struct marker *marker, const struct object *object)
+{
+	const struct layout *layout = object->block->space->layout;
+	size_t size = block_object_size(object->block);
+
+	layout_walk(layout, object->start, size, object->start,
+		    object->start + size, visit_field_now, marker);
+	if (layout->trace)
+		call_trace_function(marker, object);
 }
 
 void scan_part(struct marker *marker, uintptr_t from, uintptr_t to)
@@ -118,6 +188,9 @@ void scan_part(struct marker *marker, uintptr_t from, uintptr_t to)
 	else
 		layout_walk(object.block->space->layout, object.start, size,
 			    from, to, visit_field, marker);
+	if (unlikely(object.block->space->layout->trace) &&
+	    needs_call(marker->trace, &object))
+		call_trace_function(marker, &object);
 }
 
 /* Visits those of the 64 words at @words that are in @candidates. */
@@ -177,6 +250,24 @@ static void scan_marked(struct marker *marker, struct block *block)
 	scan_close(&scan);
 }
 
+/* No filter can tell what a trace function will find. */
+static void scan_traced(struct marker *marker, const struct block *block,
+			uintptr_t page)
+{
+	uintptr_t base = block_start(block);
+	size_t size = block_object_size(block);
+
+	for (size_t slot = block_slot_at(block, page - base);
+	     slot < block->slot_count && base + slot * size < page + PAGE_BYTES;
+	     slot++) {
+		uintptr_t start = base + slot * size;
+
+		if (is_marked(block, slot) && is_allocated(block, slot))
+			scan_part(marker, max_size(start, page),
+				  min_size(start + size, page + PAGE_BYTES));
+	}
+}
+
 void scan_page(struct marker *marker, struct chunk *chunk, size_t page)
 {
 	struct block *block = chunk_block_at(chunk, page);
@@ -187,6 +278,10 @@ void scan_page(struct marker *marker, struct chunk *chunk, size_t page)
 		return;
 	if (marker->trace->full && is_scanned_by_marks(block)) {
 		scan_marked(marker, block);
+		return;
+	}
+	if (block->space->layout->trace) {
+		scan_traced(marker, block, (uintptr_t)words);
 		return;
 	}
 	/* An END or WITHIN field may point just past its object. */

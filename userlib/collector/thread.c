@@ -193,6 +193,11 @@ void thread_signal(struct thread *thread)
 		tgkill(getpid(), thread->id, stop_signal);
 }
 
+void thread_choose_signal(int number)
+{
+	stop_signal = number;
+}
+
 /* Takes the highest real-time signal that is free. Valgrind owns the last. */
 static void install_handler(void)
 {
@@ -201,6 +206,9 @@ static void install_handler(void)
 
 	/* sigfillset() leaves out glibc's own, and cancellation must wait too. */
 	memset(&action.sa_mask, UINT8_MAX, sizeof(action.sa_mask));
+	if (stop_signal && !sigaction(stop_signal, &action, NULL))
+		return;
+	stop_signal = 0;
 	for (int number = SIGRTMAX - 1; number >= SIGRTMIN; number--) {
 		struct sigaction present;
 
@@ -308,6 +316,24 @@ void thread_end_blocking(void *unused)
 	errno = saved_errno;
 }
 
+static void begin_blocking(const void *roots)
+{
+	uint32_t seen;
+
+	this_thread.in_blocking_region = true;
+	__atomic_store_n(&this_thread.blocking_regions,
+			 this_thread.blocking_regions + 1, __ATOMIC_RELAXED);
+	/* Relaxed: only gca_arena_destroy() writes it too, and the same value. */
+	__atomic_store_n(&gca_cursor_cache.arena, NULL, __ATOMIC_RELAXED);
+	critical_enter();
+	publish_stop(roots, HAZARD_NONE, THREAD_PARKED);
+	critical_leave();
+	/* A signal that is on its way lands here, not in the program's call. */
+	while ((seen = watch_read(&this_thread.state)) & THREAD_SIGNALLED &&
+	       seen & THREAD_AUTO_WANTS)
+		watch_wait(&this_thread.state, seen, 0, 0);
+}
+
 NOINLINE void *thread_block(void *(*call)(void *), void *argument)
 {
 	struct {
@@ -316,25 +342,26 @@ NOINLINE void *thread_block(void *(*call)(void *), void *argument)
 	} roots = { .argument = argument };
 	struct _pthread_cleanup_buffer cleanup;
 	void *result;
-	uint32_t seen;
 
 	if (this_thread.in_blocking_region)
 		return call(argument);
 	cpu_save_registers(&roots.registers);
-	this_thread.in_blocking_region = true;
-	__atomic_store_n(&this_thread.blocking_regions,
-			 this_thread.blocking_regions + 1, __ATOMIC_RELAXED);
-	/* Relaxed: only gca_arena_destroy() writes it too, and the same value. */
-	__atomic_store_n(&gca_cursor_cache.arena, NULL, __ATOMIC_RELAXED);
-	critical_enter();
-	publish_stop(&roots, HAZARD_NONE, THREAD_PARKED);
-	critical_leave();
-	/* A signal that is on its way lands here, not in the program's call. */
-	while ((seen = watch_read(&this_thread.state)) & THREAD_SIGNALLED &&
-	       seen & THREAD_AUTO_WANTS)
-		watch_wait(&this_thread.state, seen, 0, 0);
+	begin_blocking(&roots);
 	_pthread_cleanup_push(&cleanup, thread_end_blocking, NULL);
 	result = call(argument);
 	_pthread_cleanup_pop(&cleanup, true);
+	return result;
+}
+
+void *thread_unblock(void *(*call)(void *), void *argument)
+{
+	const void *roots = (void *)this_thread.stop.stack_pointer;
+	void *result;
+
+	if (!this_thread.in_blocking_region)
+		return call(argument);
+	thread_end_blocking(NULL);
+	result = call(argument);
+	begin_blocking(roots);
 	return result;
 }

@@ -65,6 +65,7 @@ struct thread {
 	pthread_t handle;
 	struct extent stack; /* empty until it joins an automatic arena */
 	bool stack_grows; /* below that, as far as it is mapped */
+	uintptr_t foreign_stack_end; /* a front's word on where it runs instead */
 	void *fake_stack;
 	struct gca_cursor_cache *cache;
 	struct mutator *cached; /* whose cursors those are */
@@ -72,6 +73,9 @@ struct thread {
 };
 
 extern __thread struct thread this_thread __attribute__((visibility("hidden")));
+
+/* Before any thread joins: stops use this signal, not a free real-time one. */
+void thread_choose_signal(int number);
 
 /* Makes the caller ready for suspension. Returns 0 or an errno. */
 int thread_allow_suspension(void);
@@ -102,6 +106,9 @@ void thread_park(void (*call)(void *), void *context);
 
 /* Runs the program's @call parked. */
 void *thread_block(void *(*call)(void *), void *argument);
+
+/* Runs the program's @call outside the blocking region, if it is in one. */
+void *thread_unblock(void *(*call)(void *), void *argument);
 
 /* For a thread that an exception has taken out of a blocking region. */
 void thread_end_blocking(void *unused);

@@ -5,6 +5,7 @@
 
 #include "collector/helpers.h"
 #include "collector/marker.h"
+#include "heap/reprieve.h"
 
 /* Objects scanned alone before helpers are woken: about as long as that takes. */
 #define SOLO_BUDGET 8192
@@ -65,18 +66,28 @@ static void marker_begin(struct trace *trace, size_t number)
 	marker->cluster_credit = 0;
 }
 
-void trace_begin(struct trace *trace, struct heap *heap, bool full, bool moving)
+/* Relaxed: the numbers need only differ. */
+static void renumber(struct trace *trace)
 {
+	static uint64_t last;
+
+	trace->number = __atomic_add_fetch(&last, 1, __ATOMIC_RELAXED);
+}
+
+void trace_begin(struct trace *trace, struct heap *heap, bool full, bool moving,
+		 recruiter *recruit, void *context)
+{
+	renumber(trace);
+	trace->recruit = recruit;
+	trace->recruit_context = context;
+	trace->was_long = false;
 	trace->heap = heap;
 	trace->full = full;
 	trace->moving = moving;
 	trace->by_page_bytes =
 		full ? heap->used_pages * BY_PAGE_WORDS * WORD_BYTES : SIZE_MAX;
-	trace->parallel = false;
 	trace->condemned = (struct address_filter){ 0 };
 	trace->condemned_or_next = trace->condemned;
-	trace->hungry = false;
-	trace->busy = 1;
 	trace->last_pending = NULL;
 	trace->helpers_moved = 0;
 	marker_begin(trace, 0);
@@ -89,12 +100,10 @@ void trace_begin(struct trace *trace, struct heap *heap, bool full, bool moving)
 			address_filter_add(&trace->condemned_or_next,
 					   chunk->base + CHUNK_BYTES);
 		}
-		if (!full && chunk->has_dirty) {
-			memcpy(chunk->pending, chunk->dirty,
-			       sizeof(chunk->pending));
-			chunk->has_pending = true;
-			trace->pending_chunks++;
-		}
+		if (!full && chunk->has_dirty)
+			work_add_pages(trace, chunk, chunk->dirty);
+		if (!full && heap->reads_outside)
+			work_add_pages(trace, chunk, chunk->revisited);
 	}
 }
 
@@ -144,27 +153,76 @@ static void help(void *context, size_t number)
 			   __ATOMIC_RELAXED);
 }
 
-struct trace_result trace_finish(struct trace *trace,
-				 void (*recruit)(void *context, size_t count),
-				 void *context)
+static void mark_with_help(struct trace *trace)
+{
+	size_t wanted;
+
+	trace->was_long = true;
+	trace->parallel = true;
+	wanted = helpers_call(help, trace);
+	if (wanted)
+		trace->recruit(trace->recruit_context, wanted);
+	else
+		trace->parallel = false;
+	mark(&trace->markers[0], SIZE_MAX);
+	if (wanted)
+		helpers_dismiss();
+	trace->parallel = false;
+}
+
+void trace_drain(struct trace *trace)
 {
 	struct marker *marker = &trace->markers[0];
-	struct trace_result result = { .was_long = !mark(marker, SOLO_BUDGET) };
 
-	if (result.was_long) {
-		size_t wanted;
-
-		trace->parallel = true;
-		wanted = helpers_call(help, trace);
-		if (wanted)
-			recruit(context, wanted);
-		else
-			trace->parallel = false;
-		mark(marker, SIZE_MAX);
-		if (trace->parallel)
-			helpers_dismiss();
+	if (marker->top != marker->stack || trace->pooled ||
+	    trace->pending_chunks) {
+		trace->hungry = false;
+		trace->busy = 1;
+		if (!mark(marker, trace->waiters ? SIZE_MAX : SOLO_BUDGET))
+			mark_with_help(trace);
 	}
-	result.bytes_moved = marker->bytes_moved + trace->helpers_moved;
+	/* What follows may change a block's action, and so its flag's meaning. */
+	trace->by_page_bytes = SIZE_MAX;
+}
+
+void trace_stop_moving(struct trace *trace)
+{
+	trace->moving = false;
+	spaces_drop_to_space(trace->heap);
+}
+
+void trace_begin_reprieve(struct trace *trace)
+{
+	trace_stop_moving(trace);
+	heap_begin_reprieve(trace->heap, trace->full);
+}
+
+void trace_restart_reprieve(struct trace *trace)
+{
+	renumber(trace);
+	heap_restart_reprieve(trace->heap, trace->full);
+}
+
+void trace_referents(struct trace *trace, uintptr_t start, bool ignoring_self)
+{
+	struct object object;
+
+	if (!slot_find(trace->heap, start, &object))
+		return;
+	if (ignoring_self)
+		bitmap_set(object.block->marked, object.slot);
+	scan_eagerly(&trace->markers[0], &object);
+	if (ignoring_self)
+		bitmap_clear(object.block->marked, object.slot);
+	trace_drain(trace);
+}
+
+struct trace_result trace_end(struct trace *trace)
+{
+	struct trace_result result = { trace->markers[0].bytes_moved +
+					       trace->helpers_moved,
+				       trace->was_long };
+
 	__atomic_clear(&trace->taken, __ATOMIC_RELEASE);
 	return result;
 }

@@ -4,7 +4,12 @@
 #define COLLECTOR_TRACE_H
 
 #include "base/image.h"
+#include "collector/aged_map.h"
 #include "heap/heap.h"
+
+struct gca_tracer {
+	void (*visit)(gca_tracer *tracer, word_t *slot);
+};
 
 struct trace;
 
@@ -14,33 +19,47 @@ int trace_init(void);
 /* Without memory for another, it waits for one to end. */
 struct trace *trace_acquire(void);
 
-/* The heap is harvested or condemned. Unless @moving, all is marked in place. */
-void trace_begin(struct trace *trace, struct heap *heap, bool full,
-		 bool moving);
+/* Sends up to @count threads to helpers_answer(). */
+typedef void recruiter(void *context, size_t count);
 
-/* Keeps the object at @address, if any, in place. Before any trace_slots(). */
+/* The heap is harvested or condemned. Unless @moving, all is marked in place. */
+void trace_begin(struct trace *trace, struct heap *heap, bool full, bool moving,
+		 recruiter *recruit, void *context);
+
+/* Keeps the object at @address, if any, in place. Not once objects have moved. */
 void trace_pin(struct trace *trace, uintptr_t address);
 
-/* Pins what any word in @extent points to, into or just past. */
+/* Pins what any word in @extent points to or into; or just past, unless ambiguous. */
 void trace_pin_words(struct trace *trace, struct extent extent);
+
+/* Pins the objects of immortal types. */
+void trace_pin_immortals(struct trace *trace);
 
 /* Traces from root slots, and updates them. */
 void trace_slots(struct trace *trace, word_t *slots, size_t count);
+
+/* Traces all that the roots and dirty pages lead to, with help if that is much. */
+void trace_drain(struct trace *trace);
+
+/* After that: follows ephemerons, and then clears or updates the weak fields. */
+void trace_settle(struct trace *trace);
+
+/* As in heap/reprieve.h. Pins are allowed again, of objects that are unmarked. */
+void trace_begin_reprieve(struct trace *trace);
+void trace_restart_reprieve(struct trace *trace);
+
+/* In a reprieve: traces what an unmarked object refers to. */
+void trace_referents(struct trace *trace, uintptr_t start, bool ignoring_self);
 
 struct trace_result {
 	size_t bytes_moved;
 	bool was_long; /* enough for helpers to be worth waking */
 };
 
-/*
- * Traces all that the roots and dirty pages lead to, and lets go of @trace. If
- * that is much, @recruit sends up to @count threads to helpers_answer().
- */
-struct trace_result trace_finish(struct trace *trace,
-				 void (*recruit)(void *context, size_t count),
-				 void *context);
+/* Lets go of @trace. */
+struct trace_result trace_end(struct trace *trace);
 
-/* Until the sweep: where the object that began at @start is, or 0 if dead. */
-uintptr_t trace_survivor(const struct heap *heap, uintptr_t start);
+/* Until the sweep: what becomes of the object at *@address, which it updates. */
+enum fate trace_fate(const struct heap *heap, uintptr_t *address);
 
 #endif

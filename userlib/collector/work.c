@@ -39,18 +39,27 @@ static struct extent extent_of(struct work work)
 /* The pages stand in for the work: a scan of them finds its objects marked. */
 static void make_pending(struct trace *trace, struct extent extent)
 {
-	struct block *block = page_of(trace->heap, extent.start);
-	struct chunk *first = block_chunk(block - block->back);
-	size_t end = divide_up(extent.end - first->base, PAGE_BYTES);
+	for (uintptr_t page = align_down(extent.start, PAGE_BYTES);
+	     page < extent.end; page += PAGE_BYTES) {
+		struct chunk *chunk = chunk_of(trace->heap, page);
 
-	for (size_t page = (extent.start - first->base) / PAGE_BYTES;
-	     page < end; page++) {
-		struct chunk *chunk = &first[page / CHUNK_PAGES];
-
-		bitmap_set(chunk->pending, page % CHUNK_PAGES);
+		bitmap_set(chunk->pending, page / PAGE_BYTES % CHUNK_PAGES);
 		trace->pending_chunks += !chunk->has_pending;
 		chunk->has_pending = true;
 	}
+}
+
+void work_add_pages(struct trace *trace, struct chunk *chunk,
+		    const uint64_t *pages)
+{
+	uint64_t any = 0;
+
+	for (size_t word = 0; word < PAGE_SET_WORDS; word++) {
+		chunk->pending[word] |= pages[word];
+		any |= pages[word];
+	}
+	trace->pending_chunks += any && !chunk->has_pending;
+	chunk->has_pending |= any != 0;
 }
 
 void work_make_pending(struct trace *trace, uintptr_t address)

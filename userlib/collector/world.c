@@ -124,3 +124,35 @@ void world_start(gca_arena *arena)
 	arena_for_each_mutator(arena, mutator)
 		watch_add(&mutator->thread->state, -want_of(arena));
 }
+
+static void want_caller(gca_arena *arena, uint32_t change)
+{
+	arena_for_each_mutator(arena, mutator) {
+		if (mutator->thread == &this_thread)
+			watch_add(&this_thread.state, change);
+	}
+}
+
+static void hold_others(void *arena)
+{
+	arena_take_turn(arena);
+	world_stop(arena);
+	want_caller(arena, -want_of(arena));
+}
+
+static void release_others(void *arena)
+{
+	want_caller(arena, want_of(arena));
+	world_start(arena);
+	arena_end_turn(arena);
+}
+
+void arena_hold_others(gca_arena *arena)
+{
+	thread_park(hold_others, arena);
+}
+
+void arena_release_others(gca_arena *arena)
+{
+	thread_park(release_others, arena);
+}

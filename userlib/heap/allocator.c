@@ -112,6 +112,14 @@ static struct block *take_block(struct allocator *allocator, struct heap *heap,
 	return block ? block : take_recyclable_block(heap, space);
 }
 
+static bool is_worth_evacuating(const struct heap *heap,
+				const struct block *block)
+{
+	return !heap->ambiguous &&
+	       (settings.check || (heap->tracking && !block->old_count &&
+				   block->space->survives_sparsely));
+}
+
 enum allocation allocator_next_block(struct allocator *allocator,
 				     struct heap *heap, size_t key)
 {
@@ -136,11 +144,8 @@ enum allocation allocator_next_block(struct allocator *allocator,
 		if (!block)
 			return over_budget ? OVER_BUDGET : OUT_OF_MEMORY;
 	}
-	block->action = settings.check ||
-					(heap->tracking && !block->old_count &&
-					 space->survives_sparsely) ?
-				ACTION_EVACUATE :
-				ACTION_MARK;
+	block->action = is_worth_evacuating(heap, block) ? ACTION_EVACUATE :
+							   ACTION_MARK;
 	cursor_start(cursor, block);
 	/* Holes are filled too haltingly for the CPU to see the pattern. */
 	if (block->old_count)
@@ -217,5 +222,7 @@ void allocator_destroy(struct allocator *allocator)
 {
 	pool_free(allocator->cursors,
 		  allocator->cursor_count * sizeof(*allocator->cursors));
+	pool_free(allocator->freed,
+		  allocator->freed_count * sizeof(*allocator->freed));
 	*allocator = (struct allocator){ 0 };
 }

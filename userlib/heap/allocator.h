@@ -13,10 +13,17 @@ enum allocation {
 	OUT_OF_MEMORY
 };
 
+struct freed_list {
+	word_t *first, *last;
+	size_t slot_size;
+};
+
 /* What one thread has of one heap. All zero is a new one. */
 struct allocator {
 	struct gca_cursor *cursors; /* by key */
 	size_t cursor_count;
+	struct freed_list *freed; /* by key */
+	size_t freed_count;
 	/* Pages to make blocks of without the lock. */
 	struct span spare[CHUNK_KINDS];
 	size_t run_pages;
@@ -71,21 +78,28 @@ static inline void allocator_count(struct allocator *allocator, ptrdiff_t bytes)
 enum allocation allocator_next_block(struct allocator *allocator,
 				     struct heap *heap, size_t key);
 
-/* Fills the empty cursor of @key with zeroed slots. */
+/* Fills an empty cursor with zeroed slots, if its block has more. */
+ALWAYS_INLINE bool allocator_advance(struct allocator *allocator,
+				     struct gca_cursor *cursor)
+{
+	if (!cursor_advance(cursor))
+		return false;
+	memset(cursor->next, 0, (size_t)(cursor->limit - cursor->next));
+	allocator_count(allocator, cursor->limit - cursor->next);
+	return true;
+}
+
+/* The same, from any block. */
 ALWAYS_INLINE enum allocation allocator_refill(struct allocator *allocator,
 					       struct heap *heap, size_t key)
 {
-	struct gca_cursor *cursor = &allocator->cursors[key];
-
-	while (!cursor_advance(cursor)) {
+	while (!allocator_advance(allocator, &allocator->cursors[key])) {
 		enum allocation result =
 			allocator_next_block(allocator, heap, key);
 
 		if (result != ALLOCATED)
 			return result;
 	}
-	memset(cursor->next, 0, (size_t)(cursor->limit - cursor->next));
-	allocator_count(allocator, cursor->limit - cursor->next);
 	return ALLOCATED;
 }
 

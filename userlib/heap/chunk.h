@@ -79,6 +79,7 @@ struct chunk {
 	size_t free_count;
 	enum chunk_kind kind;
 	bool has_young, has_tracked, has_guarded, has_dirty, has_pending;
+	bool has_deferred;
 	bool vacating; /* being emptied, so not to be allocated in */
 
 	/* Sets of pages. */
@@ -92,7 +93,13 @@ struct chunk {
 	uint64_t guarded[PAGE_SET_WORDS]; /* a write may take a fault */
 	uint64_t meshed[PAGE_SET_WORDS]; /* share their memory with others */
 	uint64_t pending[PAGE_SET_WORDS]; /* marked objects await a scan */
-} ALIGNED(PAGE_BYTES);
+	uint64_t deferred[PAGE_SET_WORDS]; /* weak fields await the trace's end */
+	uint64_t revisited[PAGE_SET_WORDS]; /* are scanned even when clean */
+	uint64_t immortal[PAGE_SET_WORDS]; /* start blocks of roots */
+
+	/* The marks before a reprieve. Seldom touched, so seldom backed. */
+	uint64_t reached[CHUNK_PAGES][SLOT_SET_WORDS] ALIGNED(PAGE_BYTES);
+};
 
 /*
  * The low bits of @chunk mask a page's index. They are zero for every part of a
@@ -164,11 +171,14 @@ static inline uintptr_t chunk_page_address(const struct chunk *chunk,
 	return chunk->base + page * PAGE_BYTES;
 }
 
+static inline struct block *page_block(struct block *page)
+{
+	return page - page->back;
+}
+
 static inline struct block *chunk_block_at(struct chunk *chunk, size_t page)
 {
-	struct block *block = &chunk->blocks[page];
-
-	return chunk->huge ? chunk->huge : block - block->back;
+	return chunk->huge ? chunk->huge : page_block(&chunk->blocks[page]);
 }
 
 static inline struct chunk *block_chunk(const struct block *block)
@@ -184,6 +194,17 @@ static inline uintptr_t block_start(const struct block *block)
 static inline uint64_t *block_allocated(const struct block *block)
 {
 	return block_chunk(block)->allocated[block->page];
+}
+
+static inline uint64_t *block_reached(const struct block *block)
+{
+	return block_chunk(block)->reached[block->page];
+}
+
+/* A large block has bits to spare, which note the last trace to call its function. */
+static inline uint64_t *block_traced_in(const struct block *block)
+{
+	return &block_allocated(block)[1];
 }
 
 static inline bool block_is_meshed(const struct block *block)
@@ -207,22 +228,36 @@ static inline size_t block_pages(const struct block *block)
 			 PAGE_BYTES);
 }
 
-/* The first block that starts at or after @page, or NULL. */
-static inline struct block *chunk_next_block(struct chunk *chunk, size_t page)
+/* The first block that starts at or after @page, in one of @pages if that is given. */
+static inline struct block *chunk_next_block(struct chunk *chunk,
+					     const uint64_t *pages, size_t page)
 {
 	size_t end = chunk->huge ? chunk->huge == chunk->blocks : CHUNK_PAGES;
 
-	for (; page < end; page++) {
-		if (!bitmap_test(chunk->free, page) &&
-		    chunk->blocks[page].space)
+	for (;; page++) {
+		page = bitmap_find(pages ? pages : chunk->free, end, page,
+				   pages);
+		if (page == end)
+			return NULL;
+		if (chunk->blocks[page].space)
 			return &chunk->blocks[page];
 	}
-	return NULL;
 }
 
-#define chunk_for_each_block(chunk, block)                            \
-	for (struct block *block = chunk_next_block(chunk, 0); block; \
-	     block = chunk_next_block(chunk, block->page + 1))
+#define chunk_for_each_block_in(chunk, pages, block)                         \
+	for (struct block *block = chunk_next_block(chunk, pages, 0); block; \
+	     block = chunk_next_block(chunk, pages, block->page + 1))
+
+#define chunk_for_each_block(chunk, block) \
+	chunk_for_each_block_in(chunk, NULL, block)
+
+/* The chunk that holds @address, which may lie deep in a huge object. */
+static inline struct chunk *chunk_of(const struct heap *heap, uintptr_t address)
+{
+	struct chunk *first = block_chunk(page_block(page_of(heap, address)));
+
+	return first + (address - first->base) / CHUNK_BYTES;
+}
 
 static inline size_t block_slot_at(const struct block *block, size_t offset)
 {
@@ -245,7 +280,7 @@ static inline bool slot_find(const struct heap *heap, uintptr_t address,
 
 	if (!block)
 		return false;
-	block -= block->back;
+	block = page_block(block);
 	if (!block->space)
 		return false;
 	start = block_start(block);

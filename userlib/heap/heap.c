@@ -15,11 +15,10 @@
 /* Free pages that growth never trims: the newest chunk of each kind. */
 #define GROWTH_SLACK (CHUNK_KINDS * CHUNK_PAGES)
 
-void heap_init(struct heap *heap, const struct encoding *encoding, size_t limit)
+void heap_init(struct heap *heap, const struct encoding *encoding)
 {
 	*heap = (struct heap){ .lock = SHORT_LOCK_INITIALIZER,
-			       .encoding = *encoding,
-			       .limit_pages = limit / PAGE_BYTES };
+			       .encoding = *encoding };
 }
 
 struct chunk *heap_add_chunks(struct heap *heap, size_t count)
@@ -275,6 +274,8 @@ void heap_free_pages(struct heap *heap, struct chunk *chunk,
 		chunk->young[word] &= ~pages[word];
 		chunk->tracked[word] &= ~pages[word];
 		chunk->dirty[word] &= ~pages[word];
+		chunk->revisited[word] &= ~pages[word];
+		chunk->immortal[word] &= ~pages[word];
 	}
 	chunk->free_count += count;
 	heap->used_pages -= count;

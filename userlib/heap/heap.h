@@ -9,12 +9,20 @@
 /* Runs of pages are searched for by powers of two, up to a chunk. */
 #define RUN_ORDERS (CHUNK_BITS - PAGE_BITS + 1)
 
+/* The size of a heap's set of offsets, in bits. */
+#define MAX_OFFSETS PAGE_BYTES
+
 struct heap {
 	/* Covers all below, and the chunks' sets of pages. */
 	pthread_mutex_t lock;
 	struct encoding encoding;
 	struct map spaces; /* by key */
-	bool has_within;
+	bool has_within, reads_outside; /* of any space's layout */
+
+	/* Any word of a field may be a number, so objects never move. */
+	bool ambiguous;
+	/* If not NULL, the offsets into an object that a field may then have. */
+	const uint64_t *offsets;
 
 	struct chunk *first_chunk, *last_chunk;
 	size_t chunk_count;
@@ -30,6 +38,8 @@ struct heap {
 	size_t old_bytes[CHUNK_KINDS];
 	size_t sparse_hole_bytes;
 	size_t meshed_blocks, meshed_live_bytes;
+	bool reprieving; /* see heap_begin_reprieve() */
+	word_t *freed; /* a list of what allocators had freed when they left */
 
 	/* The collector sets these. */
 	size_t limit_pages; /* never exceeded */
@@ -62,15 +72,14 @@ static inline size_t heap_old_bytes(const struct heap *heap)
 static inline size_t heap_hole_bytes(const struct heap *heap)
 {
 	size_t meshed_bytes =
-		(heap->meshed_blocks - heap->alias_pages) * PAGE_BYTES;
+		excess(heap->meshed_blocks, heap->alias_pages) * PAGE_BYTES;
 
 	return heap->sparse_hole_bytes +
 	       excess(meshed_bytes / 16 * SPARSE_BELOW,
 		      heap->meshed_live_bytes);
 }
 
-void heap_init(struct heap *heap, const struct encoding *encoding,
-	       size_t limit);
+void heap_init(struct heap *heap, const struct encoding *encoding);
 void heap_destroy(struct heap *heap);
 
 /* The rest need the lock. */

@@ -177,7 +177,8 @@ static void zero_from(const struct block *block, size_t offset)
 
 void large_zero(const struct block *block, size_t offset)
 {
-	if (!block_chunk(block)->huge)
+	if (!block_chunk(block)->huge &&
+	    !(block->space->layout->flags & TYPE_UNCLEARED))
 		zero_from(block, offset);
 }
 
@@ -213,6 +214,25 @@ static void drop_spare_chunks(struct heap *heap, struct block *block,
 
 	for (; first->huge && covers(heap, block, index * CHUNK_PAGES); index++)
 		give_over(heap, &first[index], 1, NULL);
+}
+
+void large_free(struct heap *heap, struct block *block)
+{
+	struct chunk *chunk = block_chunk(block);
+	size_t pages = block_pages(block);
+
+	if (block->old_count)
+		heap->old_bytes[block->space->kind] -= block->bytes;
+	else
+		heap->young_bytes =
+			excess(heap->young_bytes, pages * PAGE_BYTES);
+	shrink(heap, block, (struct run){ 0, pages });
+	drop_spare_chunks(heap, block, 1);
+	block->space = NULL;
+	block->action = ACTION_NONE;
+	if (chunk->huge)
+		give_over(heap, chunk, 1, NULL);
+	heap_restart_searches(heap);
 }
 
 bool large_resize(struct heap *heap, struct block *block, size_t bytes)

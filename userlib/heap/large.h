@@ -15,6 +15,9 @@ struct block *large_allocate(struct heap *heap, struct space *space,
 /* Zeroes what large_allocate() has not, from @offset on. Needs no lock. */
 void large_zero(const struct block *block, size_t offset);
 
+/* Under the lock. */
+void large_free(struct heap *heap, struct block *block);
+
 /* Under the lock. Changes the size without moving the object, if it can. */
 bool large_resize(struct heap *heap, struct block *block, size_t bytes);
 

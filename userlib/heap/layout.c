@@ -18,9 +18,9 @@ static const struct gca_field pointer_fields[] = {
 };
 
 const gca_type gca_pointers = { "pointer array", WORD_BYTES, WORD_BYTES,
-				pointer_fields, &pointers_cache };
+				pointer_fields, .cache = &pointers_cache };
 const gca_type gca_bytes = { "byte array", 1, 1, &pointer_fields[1],
-			     &bytes_cache };
+			     .cache = &bytes_cache };
 
 pthread_mutex_t layout_lock = SHORT_LOCK_INITIALIZER;
 static struct key_meaning *meanings;
@@ -51,6 +51,23 @@ static const struct gca_field *base_of(const gca_type *type,
 	return NULL;
 }
 
+/* An ephemeron is two single words, and nothing else may declare its key. */
+static bool ephemeron_valid(const gca_type *type, const struct gca_field *value)
+{
+	const struct gca_field *tail = tail_of(type);
+
+	for (const struct gca_field *field = type->fields; field->kind;
+	     field++) {
+		if (field != tail &&
+		    (value->base - field->offset < field->size ||
+		     (field != value && field->kind == GCA_FIELD_EPHEMERON &&
+		      field->base == value->base)))
+			return false;
+	}
+	return value->size == WORD_BYTES && value->base % WORD_BYTES == 0 &&
+	       value->base < (tail ? tail->offset : type->size);
+}
+
 static bool pointer_field_valid(const gca_type *type,
 				const struct gca_field *field)
 {
@@ -58,7 +75,9 @@ static bool pointer_field_valid(const gca_type *type,
 	       (field->offset | field->size | type->size) % WORD_BYTES == 0 &&
 	       field->offset < type->size &&
 	       field->size <= type->size - field->offset &&
-	       (field->kind != GCA_FIELD_WITHIN || base_of(type, field));
+	       (field->kind != GCA_FIELD_WITHIN || base_of(type, field)) &&
+	       (field->kind != GCA_FIELD_EPHEMERON ||
+		ephemeron_valid(type, field));
 }
 
 /* Checks all but the tail. */
@@ -96,7 +115,7 @@ static bool type_valid(const gca_type *type)
 		return false;
 	return !tail->element ||
 	       (struct_valid(tail->element) && !tail_of(tail->element) &&
-		tail->element->size == tail->size &&
+		!tail->element->trace && tail->element->size == tail->size &&
 		(!tail->element->fields->kind ||
 		 tail->offset % WORD_BYTES == 0));
 }
@@ -126,10 +145,11 @@ static bool copy_record(struct layout *layout, struct record *record,
 	for (const struct gca_field *field = type->fields; field->kind;
 	     field++) {
 		bool within = field->kind == GCA_FIELD_WITHIN;
+		bool coupled = within || field->kind == GCA_FIELD_EPHEMERON;
 
 		if (field->kind == GCA_FIELD_TAIL)
 			continue;
-		fields[within ? record->within_count++ : --count] =
+		fields[coupled ? record->coupled_count++ : --count] =
 			(struct field){
 				.name = copy_name(field->name),
 				.kind = field->kind,
@@ -157,6 +177,9 @@ static const struct layout *make_layout(const gca_type *type, bool array)
 			 type))
 		return NULL;
 	layout->name = copy_name(type->name);
+	layout->origin = type;
+	layout->trace = type->trace;
+	layout->flags = type->flags;
 	layout->alignment = max_size(type->alignment, WORD_BYTES);
 	if (tail) {
 		layout->tail_offset = tail->offset;

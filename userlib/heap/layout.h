@@ -23,6 +23,11 @@ struct encoding {
 	bool plain;
 };
 
+#define ANY_LOW_TAG 0xff
+#define PLAIN_ENCODING                                             \
+	((struct encoding){ PAGE_BYTES, ADDRESS_MASK - PAGE_BYTES, \
+			    ANY_LOW_TAG, true })
+
 static inline bool encoding_is_pointer(const struct encoding *encoding,
 				       uintptr_t word)
 {
@@ -35,7 +40,7 @@ static inline bool field_address(const struct encoding *encoding,
 				 enum gca_field_kind kind, uintptr_t word,
 				 uintptr_t *address)
 {
-	if (kind == GCA_FIELD_VALUE) {
+	if (kind != GCA_FIELD_RAW && kind != GCA_FIELD_END) {
 		*address = word & ADDRESS_MASK;
 		return encoding_is_pointer(encoding, word);
 	}
@@ -43,25 +48,35 @@ static inline bool field_address(const struct encoding *encoding,
 	return *address <= ADDRESS_MASK;
 }
 
+/* Flags of a gca_type that only the library's own fronts use. */
+#define TYPE_IMMORTAL \
+	(1U << 30) /* its objects are roots until they are freed */
+#define TYPE_UNCLEARED \
+	(1U << 31) /* it has no pointers, and need not be zeroed */
+
 /* One field, or one fixed array of them. */
 struct field {
 	const char *name;
 	enum gca_field_kind kind;
 	size_t offset, words;
-	size_t base; /* WITHIN: offset of the field that it follows */
+	size_t base; /* offset of what a WITHIN follows, or an EPHEMERON's key */
 	enum gca_field_kind base_kind;
 };
 
-/* One struct. Its WITHIN fields come first. */
+/* One struct. Its coupled fields, WITHIN and EPHEMERON, come first. */
 struct record {
 	size_t size;
-	size_t field_count, within_count;
+	size_t field_count, coupled_count;
 	const struct field *fields;
 };
 
 /* A head, and from @tail_offset on as many elements as fit. */
 struct layout {
 	const char *name;
+	const gca_type
+		*origin; /* which only a front can know to be still there */
+	gca_trace_function *trace;
+	unsigned int flags;
 	size_t alignment;
 	struct record head, element;
 	size_t tail_offset;
@@ -105,19 +120,26 @@ static inline size_t layout_size_class(size_t bytes)
 
 static inline bool layout_has_pointers(const struct layout *layout)
 {
-	return layout->head.field_count || layout->element.field_count;
+	return layout->head.field_count || layout->element.field_count ||
+	       layout->trace;
+}
+
+/* Whether its objects may hold pointers where no dirty bit sees them change. */
+static inline bool layout_reads_outside(const struct layout *layout)
+{
+	return layout->trace && !(layout->flags & GCA_HEAP_ONLY);
 }
 
 /* Whether the elements are one unbroken run of like words. */
 static inline bool record_is_dense(const struct record *record)
 {
-	return record->field_count == 1 &&
+	return record->field_count == 1 && !record->coupled_count &&
 	       record->fields->words * WORD_BYTES == record->size;
 }
 
 /*
  * Receives the words of @field from @first up to @end, in the struct at @at. A
- * WITHIN field comes first, with no words, and stands for all of the struct's.
+ * coupled field comes first, with no words, and stands for all of the struct's.
  */
 typedef void field_visitor(void *context, const struct record *record,
 			   const struct field *field, uintptr_t at,
@@ -127,9 +149,9 @@ ALWAYS_INLINE void record_walk(const struct record *record, uintptr_t at,
 			       uintptr_t from, uintptr_t to,
 			       field_visitor *visit, void *context)
 {
-	if (record->within_count)
+	if (record->coupled_count)
 		visit(context, record, record->fields, at, NULL, NULL);
-	for (size_t i = record->within_count; i < record->field_count; i++) {
+	for (size_t i = record->coupled_count; i < record->field_count; i++) {
 		const struct field *field = &record->fields[i];
 		uintptr_t start = at + field->offset;
 		uintptr_t first = max_size(start, from);

@@ -118,7 +118,8 @@ static struct group gather(struct block *leader)
 	struct block *member = leader;
 
 	do {
-		group.exempt |= member->passed;
+		/* A young block has objects that its marks do not show. */
+		group.exempt |= member->passed || member->action != ACTION_NONE;
 		member->passed = true;
 		add_member(&group, member);
 		member = next_partner(member);
@@ -204,8 +205,7 @@ static void mesh_chunk(struct mesher *mesher, struct chunk *chunk)
 	chunk_for_each_block(chunk, block) {
 		struct group group;
 
-		if (block->passed || !block->space->cluster_bytes ||
-		    block->action == ACTION_MARK_HELD)
+		if (block->passed || !block->space->cluster_bytes)
 			continue;
 		group = gather(block);
 		if (!group.exempt &&

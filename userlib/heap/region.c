@@ -24,6 +24,7 @@ struct chunk_entry
 pthread_mutex_t region_lock = SHORT_LOCK_INITIALIZER;
 static struct region *regions;
 static size_t reserved_chunks;
+bool regions_stay;
 
 static size_t header_bytes(size_t chunk_count)
 {
@@ -150,7 +151,7 @@ void region_give(struct chunk *chunk)
 	pthread_mutex_lock(&region_lock);
 	bitmap_set(region->free, (size_t)(chunk - region->chunks));
 	/* The first one stays, for programs whose arenas come and go. */
-	if (++region->free_count == region->chunk_count &&
+	if (++region->free_count == region->chunk_count && !regions_stay &&
 	    (region != regions || region->chunk_count > MIN_REGION_CHUNKS))
 		region_destroy(region);
 	pthread_mutex_unlock(&region_lock);

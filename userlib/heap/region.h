@@ -8,6 +8,9 @@
 /* Taken under an arena's lock. */
 extern pthread_mutex_t region_lock;
 
+/* Keeps every chunk's record mapped, for those who read it without a lock. */
+extern bool regions_stay;
+
 /*
  * Returns @count chunks that are adjacent in memory and as records, or NULL.
  * All is zero in them but the base and the region.

@@ -50,7 +50,7 @@ static uint64_t make_value_mask(const struct heap *heap,
 {
 	struct mask_maker maker = { .raw_is_value = heap->encoding.plain };
 
-	if (space->slot_size > MASK_WORDS * WORD_BYTES)
+	if (space->slot_size > MASK_WORDS * WORD_BYTES || space->layout->trace)
 		return 0;
 	layout_walk(space->layout, 0, space->slot_size, 0, space->slot_size,
 		    add_to_mask, &maker);
@@ -64,7 +64,7 @@ static void space_init(struct space *space, const struct heap *heap,
 
 	space->layout = layout;
 	space->kind = layout_has_pointers(layout) ? CHUNK_POINTERS : CHUNK_DATA;
-	space->all_values = !layout->tail_offset &&
+	space->all_values = !layout->tail_offset && !layout->trace &&
 			    record_is_dense(&layout->element) &&
 			    layout->element.fields->kind == GCA_FIELD_VALUE;
 	if (!meaning.slot_size)
@@ -99,6 +99,7 @@ struct space *space_get(struct heap *heap, size_t key)
 	space->key = key;
 	space_init(space, heap, layout_of_key(key));
 	heap->has_within |= space->layout->has_within;
+	heap->reads_outside |= layout_reads_outside(space->layout);
 	map_insert(&heap->spaces, key, (uintptr_t)space);
 	return space;
 }
@@ -107,6 +108,16 @@ void spaces_withdraw_holes(struct heap *heap)
 {
 	map_for_each(&heap->spaces, entry)
 		((struct space *)entry->value)->recyclable = NULL;
+}
+
+void spaces_drop_to_space(struct heap *heap)
+{
+	map_for_each(&heap->spaces, entry) {
+		struct space *space = (struct space *)entry->value;
+
+		memset(space->to_space, 0, sizeof(space->to_space));
+		space->to_space_full = false;
+	}
 }
 
 struct block *space_start_block(struct space *space, struct chunk *chunk,
@@ -122,5 +133,10 @@ struct block *space_start_block(struct space *space, struct chunk *chunk,
 	memset(chunk->allocated[page], 0, sizeof(chunk->allocated[page]));
 	for (size_t back = 1; back < pages; back++)
 		block[back].back = (uint16_t)back;
+	if (unlikely(space->layout->flags & TYPE_IMMORTAL))
+		bitmap_set(chunk->immortal, page);
+	if (unlikely(layout_reads_outside(space->layout)))
+		bitmap_fill(chunk->revisited, page,
+			    space->slot_size ? pages : 1, true);
 	return block;
 }

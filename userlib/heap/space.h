@@ -67,6 +67,9 @@ struct space *space_get(struct heap *heap, size_t key);
 /* Empties every list of recyclable blocks. Inside a stop. */
 void spaces_withdraw_holes(struct heap *heap);
 
+/* Empties the cursors that evacuation has used. */
+void spaces_drop_to_space(struct heap *heap);
+
 /* Starts a block of @pages at @page, with no slot allocated. */
 struct block *space_start_block(struct space *space, struct chunk *chunk,
 				size_t page, size_t pages);

@@ -6,6 +6,7 @@
 #include "backend/backend.h"
 #include "base/settings.h"
 #include "heap/mesh.h"
+#include "heap/reprieve.h"
 
 /* Fuller than this, in sixteenths, a block's holes do not repay taking it. */
 #define RECYCLABLE_BELOW 14
@@ -69,6 +70,19 @@ static size_t settle_slots(struct block *block, bool learn)
 	return kept;
 }
 
+/* After settle_slots(): makes the reprieved young again, and counts them. */
+static size_t unmark_reprieved(struct block *block)
+{
+	const uint64_t *reached = block_reached(block);
+	size_t count = 0;
+
+	for (size_t word = 0; word * 64 < block->slot_count; word++) {
+		count += count_bits(block->marked[word] & ~reached[word]);
+		block->marked[word] &= reached[word];
+	}
+	return count;
+}
+
 void heap_withdraw_holes(struct heap *heap)
 {
 	spaces_withdraw_holes(heap);
@@ -79,7 +93,7 @@ void heap_withdraw_holes(struct heap *heap)
 
 void heap_offer_holes(struct heap *heap, struct block *block)
 {
-	if (block->action == ACTION_MARK_HELD || block_is_large(block))
+	if (block->action != ACTION_NONE || block_is_large(block))
 		return;
 	if (block_is_meshed(block)) {
 		heap->meshed_blocks++;
@@ -95,25 +109,31 @@ void heap_offer_holes(struct heap *heap, struct block *block)
 			block->slot_size;
 }
 
-/* Returns whether the block still holds an object or a cursor. */
+/*
+ * Returns whether the block still holds an object or a cursor. It is left with
+ * an action if it is still young.
+ */
 static bool sweep_block(struct sweep *sweep, struct block *block)
 {
-	bool held = block->action == ACTION_MARK_HELD;
 	size_t old_count = sweep->all ? 0 : block->old_count;
-
 	/* Only a minor collection tells young survivors from old ones. */
-	block->old_count = (uint16_t)settle_slots(
-		block, !sweep->all && block->action != ACTION_NONE);
+	size_t kept = settle_slots(block,
+				   !sweep->all && block->action != ACTION_NONE);
+	size_t young = unlikely(block_may_be_reprieved(sweep->heap, block)) ?
+			       unmark_reprieved(block) :
+			       0;
+
+	block->old_count = (uint16_t)(kept - young);
 	sweep->heap->old_bytes[block->space->kind] +=
 		(block->old_count - old_count) * block_object_size(block);
-	if (held)
+	if (block->action == ACTION_MARK_HELD)
 		return true;
-	block->action = ACTION_NONE;
-	if (block->old_count) {
+	block->action = young ? ACTION_MARK : ACTION_NONE;
+	if (kept) {
 		heap_offer_holes(sweep->heap, block);
 		return true;
 	}
-	if (sweep->all && block_is_meshed(block))
+	if (backend->mesh && block_is_meshed(block))
 		mesh_leave(sweep->heap, block);
 	block->space = NULL;
 	return false;
@@ -132,10 +152,11 @@ static size_t sweep_page(struct sweep *sweep, size_t page)
 	pages = block_pages(block);
 	if (unlikely(settings.check))
 		poison(block);
-	if (block->action == ACTION_MARK_HELD)
-		bitmap_fill(sweep->still_young, page, pages, true);
-	if (sweep_block(sweep, block))
+	if (sweep_block(sweep, block)) {
+		if (block->action != ACTION_NONE)
+			bitmap_fill(sweep->still_young, page, pages, true);
 		return page + pages;
+	}
 	for (size_t back = 1; back < pages; back++)
 		block[back].back = 0;
 	/* Left unused until the next sweep, a stale pointer to it shows. */
@@ -151,7 +172,9 @@ static void sweep_huge(struct sweep *sweep, const uint64_t *pages)
 
 	if (chunk->huge == chunk->blocks)
 		sweep_block(sweep, chunk->huge);
-	if (chunk->huge->old_count)
+	if (chunk->huge->action != ACTION_NONE)
+		memcpy(sweep->still_young, pages, sizeof(sweep->still_young));
+	if (chunk->huge->space)
 		return;
 	memcpy(sweep->freed, pages, sizeof(sweep->freed));
 	chunk->huge = NULL;
@@ -194,6 +217,8 @@ static void sweep_chunk(struct heap *heap, struct chunk *chunk, bool all)
 	chunk->has_tracked = any_tracked;
 	chunk->has_dirty = any_tracked;
 	chunk->vacating = false;
+	if (all && heap->reprieving)
+		os_discard(chunk->reached, sizeof(chunk->reached));
 }
 
 static void finish_space(struct space *space)
@@ -208,9 +233,6 @@ static void finish_space(struct space *space)
 	space->young_slots = 0;
 	space->slots_in_surviving_blocks = 0;
 	space->survivors = 0;
-	space->to_space_full = false;
-	for (size_t marker = 0; marker < MAX_MARKERS; marker++)
-		space->to_space[marker].cursor = (struct gca_cursor){ 0 };
 }
 
 void heap_sweep(struct heap *heap, bool all)
@@ -227,6 +249,8 @@ void heap_sweep(struct heap *heap, bool all)
 	}
 	map_for_each(&heap->spaces, entry)
 		finish_space((struct space *)entry->value);
+	spaces_drop_to_space(heap);
+	heap->reprieving = false;
 	heap->young_bytes = 0;
 	heap_restart_searches(heap);
 }

@@ -46,11 +46,46 @@ struct gca_encoding {
 	uint64_t box_min, box_max;
 };
 
+enum gca_collection {
+	GCA_MINOR = 1, /* young objects; full where writes are not tracked */
+	GCA_FULL,
+	GCA_COMPACT /* full, then packs survivors and returns free pages */
+};
+
+enum gca_event_kind {
+	GCA_EVENT_START = 1, /* threads are about to be stopped */
+	GCA_EVENT_END /* they run again */
+};
+
+/* At the start, all but the kind is zero. */
+struct gca_event {
+	enum gca_event_kind kind;
+	enum gca_collection collection;
+	uint64_t pause_ns;
+	uint64_t live_bytes;
+	uint64_t finalizers_waiting;
+};
+
 /* A zero field takes its default. */
 struct gca_options {
 	/* The most bytes that the heap may hold. Default: all there is. */
 	size_t heap_limit;
 	struct gca_encoding encoding;
+
+	/*
+	 * Runs before an allocation of @bytes fails, and may use the library,
+	 * longjmp or throw. A result other than zero tries the allocation again.
+	 */
+	int (*on_out_of_memory)(gca_arena *arena, size_t bytes, void *context);
+
+	/*
+	 * Runs on the thread that collects, which may be the library's. It may
+	 * call gca_stats_read(), but must neither touch objects nor wait.
+	 */
+	void (*on_event)(gca_arena *arena, const struct gca_event *event,
+			 void *context);
+
+	void *context; /* for those two */
 };
 
 /* @options may be NULL. ENODEV: GCARENA_BACKEND names one not to be had. */
@@ -116,6 +151,39 @@ int gca_unpin(gca_arena *arena, const void *pointer);
 /* A number that no other object of the arena ever has. 0 on failure. */
 uint64_t gca_identity(gca_arena *arena, const void *pointer);
 
+/* Finalizers */
+
+enum gca_order {
+	/* Is due once the object is unreachable. */
+	GCA_UNORDERED = 1,
+	/* Also holds back those of all that the object refers to. */
+	GCA_ORDERED
+};
+
+/*
+ * Gives @object a finalizer in place of any it has; none if @finalize is NULL.
+ * If @data is an object, it is pinned until then. EINVAL: as for gca_pin().
+ */
+int gca_finalizer_set(gca_arena *arena, void *object,
+		      void (*finalize)(void *object, void *data), void *data,
+		      enum gca_order order);
+
+/* Runs up to @most that are due, and counts them. Inside one, it runs none. */
+size_t gca_finalizers_run(gca_arena *arena, size_t most);
+
+/* Coroutines, under automatic roots. EINVAL: the roots are exact. */
+
+/*
+ * Makes a root of @size bytes of @stack, or of the caller's own stack if that is
+ * NULL. @context, if not NULL, is where a switch saves the registers and stack
+ * pointer before it leaves; only the part in use is scanned then.
+ */
+int gca_stack_add(gca_arena *arena, void *stack, size_t size,
+		  const void *context, size_t context_size);
+
+/* No thread may be running on it. ENOENT: @stack was not added. */
+int gca_stack_remove(gca_arena *arena, void *stack);
+
 /* Threads */
 
 /* Precedes holding a pointer into @arena. Allocating joins; exiting leaves. */
@@ -140,12 +208,6 @@ void gca_poll(void);
 void *gca_blocking(void *(*call)(void *), void *argument);
 
 /* Collection */
-
-enum gca_collection {
-	GCA_MINOR = 1, /* young objects; full where writes are not tracked */
-	GCA_FULL,
-	GCA_COMPACT /* full, then packs survivors and returns free pages */
-};
 
 int gca_collect(gca_arena *arena, enum gca_collection kind);
 

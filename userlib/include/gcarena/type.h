@@ -17,6 +17,8 @@ enum gca_field_kind {
 	GCA_FIELD_RAW,
 	GCA_FIELD_END,
 	GCA_FIELD_WITHIN,
+	GCA_FIELD_WEAK,
+	GCA_FIELD_EPHEMERON,
 	GCA_FIELD_TAIL
 };
 
@@ -26,7 +28,7 @@ struct gca_field {
 	enum gca_field_kind kind;
 	size_t offset;
 	size_t size; /* of the field, or of one element of a tail */
-	size_t base; /* WITHIN: offset of the field that it follows */
+	size_t base; /* offset of what a WITHIN follows, or an EPHEMERON's key */
 	const struct gca_type *element; /* TAIL: its type, or NULL for data */
 };
 
@@ -36,12 +38,30 @@ struct gca_type_cache {
 	uint32_t head_size, element_size;
 };
 
+typedef struct gca_tracer gca_tracer;
+
+/*
+ * Passes each slot of @object that may hold a pointer to gca_trace(). It runs
+ * while the program is stopped, on any thread and on several at once, and must
+ * not wait, or call malloc or anything else of the library. A new object is all
+ * zero. @size is at least what was asked for.
+ */
+typedef void gca_trace_function(gca_tracer *tracer, void *object, size_t size);
+
+/* Keeps alive what *@slot refers to, and updates it. Only then may it be followed. */
+void gca_trace(gca_tracer *tracer, void *slot);
+
+/* All slots lie in the object, so it is traced again only once it is written. */
+#define GCA_HEAP_ONLY 1U
+
 typedef struct gca_type {
 	const char *name;
 	size_t size;
 	size_t alignment;
 	const struct gca_field *fields; /* ends with a zero kind */
 	struct gca_type_cache *cache;
+	gca_trace_function *trace; /* finds the pointers that are not fields */
+	unsigned int flags;
 } gca_type;
 
 /* The element types of gca_new_pointers() and gca_new_bytes(). */
@@ -58,8 +78,11 @@ extern const gca_type gca_pointers, gca_bytes;
  * field, of which there may be 0 to 32, is the name of a pointer, of a value in
  * the arena's encoding or of a fixed array of those; or one of the forms below.
  */
-#define GCA_TYPE(name, ...) \
-	GCA_DEFINE(name, GCA_FIRST(__VA_ARGS__, ~), __VA_ARGS__)
+#define GCA_TYPE(name, ...) GCA_TRACED_TYPE(name, NULL, 0, __VA_ARGS__)
+
+/* The same with a gca_trace_function, whose @flags are 0 or GCA_HEAP_ONLY. */
+#define GCA_TRACED_TYPE(name, trace, flags, ...) \
+	GCA_DEFINE(name, trace, flags, GCA_FIRST(__VA_ARGS__, ~), __VA_ARGS__)
 
 /* A plain pointer, whatever the arena's encoding. */
 #define GCA_RAW(field) (GCA_AS_RAW, field, ~)
@@ -70,6 +93,12 @@ extern const gca_type gca_pointers, gca_bytes;
 /* Anywhere from the start to the end of what field @base points to, or NULL. */
 #define GCA_WITHIN(field, base) (GCA_AS_WITHIN, field, base)
 
+/* Keeps nothing alive, and becomes zero when its object is unreachable. */
+#define GCA_WEAK(field) (GCA_AS_WEAK, field, ~)
+
+/* Two fields: @key is weak, and @value lasts as long as the key's object. */
+#define GCA_EPHEMERON(key, value) (GCA_AS_EPHEMERON, value, key)
+
 /* A flexible array: of pointers, of structs of a gca_type, or of plain data. */
 #define GCA_TAIL(field) (GCA_AS_TAIL, field, &gca_pointers)
 #define GCA_TAIL_OF(field, element_type) (GCA_AS_TAIL, field, &element_type)
@@ -78,7 +107,7 @@ extern const gca_type gca_pointers, gca_bytes;
 /* The rest is how those expand. */
 
 /* clang-format off */
-#define GCA_DEFINE(name, t, ...)						\
+#define GCA_DEFINE(name, trace, flags, t, ...)					\
 	static struct gca_type_cache gca_cache_of_##name;			\
 	static const struct gca_field gca_fields_of_##name[] = {		\
 		GCA_EACH(__VA_ARGS__)						\
@@ -86,7 +115,7 @@ extern const gca_type gca_pointers, gca_bytes;
 	};									\
 	__attribute__((unused)) static const gca_type name = {			\
 		GCA_STRING(t), sizeof(t), __alignof__(t),			\
-		gca_fields_of_##name, &gca_cache_of_##name			\
+		gca_fields_of_##name, &gca_cache_of_##name, trace, flags	\
 	}
 
 /* Fails to compile for a field that is not whole, aligned words. */
@@ -98,6 +127,8 @@ extern const gca_type gca_pointers, gca_bytes;
 #define GCA_AS_RAW(t, f, unused) GCA_AS(GCA_FIELD_RAW, t, f, 0)
 #define GCA_AS_END(t, f, unused) GCA_AS(GCA_FIELD_END, t, f, 0)
 #define GCA_AS_WITHIN(t, f, base) GCA_AS(GCA_FIELD_WITHIN, t, f, offsetof(t, base))
+#define GCA_AS_WEAK(t, f, unused) GCA_AS(GCA_FIELD_WEAK, t, f, 0)
+#define GCA_AS_EPHEMERON(t, f, key) GCA_AS(GCA_FIELD_EPHEMERON, t, f, offsetof(t, key))
 #define GCA_AS_TAIL(t, f, element)						\
 	{ #f, GCA_FIELD_TAIL, offsetof(t, f), sizeof(((t *)0)->f[0]), 0, element },
 
