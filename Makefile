@@ -33,7 +33,7 @@ SHELL := /bin/bash
 
 # Goals that build a lot use every core, unless their order might matter.
 ifeq ($(MAKELEVEL) $(words $(MAKECMDGOALS)),0 1)
-MAKEFLAGS += $(if $(filter demo test test-debug soak modules,$(MAKECMDGOALS)),-j$(shell nproc))
+MAKEFLAGS += $(if $(filter demo test test-clients test-debug soak modules,$(MAKECMDGOALS)),-j$(shell nproc))
 endif
 
 export GCARENA_SOURCE := $(CURDIR)
@@ -50,7 +50,7 @@ say = printf '  %-7s %s\n' '$1' '$2' >&2
 partial = $@.$$$$.tmp
 publish = mv -f $(partial) $@
 
-.PHONY: FORCE help clean distclean
+.PHONY: FORCE help packages clean distclean
 
 include selftests/deps/deps.mk
 include userlib/library.mk
@@ -60,8 +60,12 @@ include selftests/vm/vm.mk
 include selftests/vm/debug.mk
 include userlib/examples.mk
 include selftests/tests.mk
+include selftests/clients/clients.mk
 -include selftests/bench/bench.mk
 include .ci/lint.mk
+
+packages-packages = $(packages-lint) $(packages-test)
+packages: ;
 
 # Last, when every fragment has named its packages, and before any rule runs.
 $(call install-packages,$(foreach goal,$(MAKECMDGOALS),$(packages-$(goal))))
@@ -70,7 +74,8 @@ help:
 	printf '%-20s %s\n' \
 		'demo' 'run the Lisp example on the module, in a guest' \
 		'test' 'run the tests, natively and in guests' \
-		'test-debug' 'build the debug kernel and run the tests that need it' \
+		'test-debug' 'run whole collections on the debug kernel' \
+		'test-clients' 'run nine Debian programs on our libgc.so.1' \
 		'soak' 'run the model and the random mutator for a long time' \
 		'bench' 'run the benchmarks beside their peers' \
 		"vm RUN='command'" 'run a command in a guest with the module loaded' \
@@ -81,12 +86,13 @@ help:
 		'load, unload' 'load it into the running kernel, or remove it' \
 		'examples, selftests' 'build these without running them' \
 		'lint, format' 'check or reformat the sources, or only FILES' \
+		'packages' 'only install what lint and test need' \
 		'clean, distclean' 'remove what was built, or the downloads too'
 
 # Named one by one, because BUILD may be a folder that holds other things.
 clean:
 	$(RM) -r $(addprefix "$$GCARENA_BUILD"/, \
-		obj lib/libgcarena.* examples module selftests bench lint logs)
+		obj lib/libgcarena.* examples module selftests clients bench lint logs)
 
 distclean: clean
 	$(RM) -r $(addprefix "$$GCARENA_DOWNLOADS"/, \

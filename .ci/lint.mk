@@ -12,7 +12,7 @@ $(LINT_MODULE): $(MODULE_SOURCES) FORCE | $(DOWNLOADS)/linux-6.1
 		W=1 KCFLAGS=-Werror C=2 CF=-Wsparse-error)
 
 .PHONY: lint lint-files lint-build format
-packages-lint = $(packages-selftests) $(packages-bench) \
+packages-lint = $(packages-selftests) $(packages-bench-programs) \
 	clang-format clang-tidy perl shellcheck sparse
 lint: lint-files $(if $(filter kmod/% uapi/%,$(FILES)),$(LINT_MODULE)) \
 	$(if $(whole-tree),lint-build)

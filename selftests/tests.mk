@@ -29,7 +29,7 @@ $(FAULTY_MODULES): $(call guest-module,faulty-%): \
 	$(call kbuild,$(DOWNLOADS)/linux-$*/headers,KCFLAGS=-Werror)
 
 .PHONY: test test-debug
-packages-test = $(VM_PACKAGES) $(packages-selftests) $(packages-bench) gdb pkgconf valgrind
+packages-test = $(packages-soak) $(packages-bench-programs) gdb pkgconf valgrind
 test: selftests bench-programs $(call guest,$(KERNELS)) $(call guest-module,faulty-6.12)
 	selftests/run-tests '$(ONLY)' $(KERNELS)
 

@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# make bench         both of these, one after the other
-# make bench-native  gcarena beside Boehm and mimalloc, on this machine
-# make bench-guest   the barrier, and the three backends side by side, in a guest
+# make bench          all of these, one after the other
+# make bench-native   gcarena beside Boehm and mimalloc, on this machine
+# make bench-guest    the barrier, and the three backends side by side, in a guest
+# make bench-clients  programs in five languages, on our libgc.so.1 and on Debian's;
+#                     perf must be allowed to sample the kernel, as it is for root
 #
-# ONLY='splay lisp' picks workloads. SCALE and GUEST_SCALE multiply their work
-# and their data. Each figure is the median of REPEATS runs. PEERS=boehm leaves
-# the other peers out.
+# ONLY='splay index.scm' picks workloads. SCALE and GUEST_SCALE multiply their
+# work and their data. Each figure is the median of REPEATS runs. PEERS=boehm
+# leaves the other peers out.
 
 SCALE ?= 1
 GUEST_SCALE ?= 0.1
@@ -16,6 +18,8 @@ PEERS ?= $(ALL_PEERS)
 
 BENCH := $(BUILD)/bench
 WORKLOADS := $(sort $(basename $(notdir $(wildcard selftests/bench/workloads/*.c))))
+CLIENT_WORKLOADS := compiler.scm index.scm table.scm orders.cr puzzle.cr \
+	fleet.nix packages.nix ledger.lisp prolog.lisp raytracer.neko spelling.neko
 
 gcarena-workloads := $(WORKLOADS) lisp
 gcarena-libraries := -L$(BUILD)/lib -Wl,-rpath,'$$ORIGIN/../../lib' -lgcarena
@@ -55,7 +59,7 @@ $(eval $(call peer-rules,boehm-inline,boehm,-DBOEHM_INLINE))
 $(eval $(call peer-rules,mimalloc,mimalloc))
 
 $(BENCH)/compare: private LINK_FLAGS := -lm
-$(BENCH)/compare: $(call objects,selftests/bench/compare.c selftests/bench/measure.c)
+$(BENCH)/compare: $(call objects,$(addprefix selftests/bench/,compare.c measure.c table.c))
 	$(link)
 
 $(BENCH)/barrier: $(call objects,selftests/bench/barrier.c)
@@ -64,29 +68,44 @@ $(BENCH)/barrier: $(call objects,selftests/bench/barrier.c)
 COMPARE_PROGRAMS := $(BENCH)/compare \
 	$(foreach allocator,gcarena $(ALL_PEERS),$(call bench-programs-of,$(allocator)))
 
-# $(call compare,CONTENDERS,SCALE)
-compare = $(BENCH)/compare "$1" $(BENCH) $2 $(REPEATS) \
-	userlib/examples/lisp/queens.lisp $(or $(ONLY),$(gcarena-workloads))
-bench-in-guest = $(VM) '$(BENCH)/barrier && echo && \
-	$(call compare,module userfaultfd none,$(GUEST_SCALE))'
+$(BENCH)/launch: selftests/clients/launch
+$(BENCH)/profile: selftests/bench/profile
+$(BENCH)/launch $(BENCH)/profile:
+	install -D $< $@
 
-.PHONY: bench bench-native bench-guest bench-programs
+client-workloads := $(if $(ONLY),$(filter $(CLIENT_WORKLOADS),$(ONLY)),$(CLIENT_WORKLOADS))
+own-workloads := $(filter-out $(CLIENT_WORKLOADS),$(or $(ONLY),$(gcarena-workloads)))
+
+# $(call compare,CONTENDERS,SCALE,WORKLOADS)
+compare = $(BENCH)/compare "$1" $(BENCH) $2 $(REPEATS) userlib/examples/lisp/queens.lisp $3
+bench-natively = $(call compare,gcarena $(PEERS),$(SCALE),$(own-workloads))
+bench-clients = $(call compare,our-libgc stock-libgc,$(SCALE),$(client-workloads))
+bench-in-guest = $(VM) '$(BENCH)/barrier && echo && \
+	$(call compare,module userfaultfd none,$(GUEST_SCALE),$(own-workloads))'
+
+.PHONY: bench bench-native bench-guest bench-clients bench-programs
 bench-programs selftests-programs: $(COMPARE_PROGRAMS)
 bench-programs: $(BENCH)/barrier
 
 bench-native: $(COMPARE_PROGRAMS)
-	$(call compare,gcarena $(PEERS),$(SCALE))
+	$(bench-natively)
 
 bench-guest: bench-programs $(call guest,$(KERNEL))
 	$(bench-in-guest)
 
+bench bench-clients: lib $(addprefix $(BENCH)/,compare launch profile) \
+	$(call compiled-clients,$(client-workloads))
+
+bench-clients:
+	$(bench-clients)
+
 # One recipe, so that no build and no other part runs beside a timing.
 bench: bench-programs $(call guest,$(KERNEL))
-	$(call compare,gcarena $(PEERS),$(SCALE))
-	echo
-	$(bench-in-guest)
+	$(if $(own-workloads),$(bench-natively) && echo && $(bench-in-guest) && echo)
+	$(if $(client-workloads),$(bench-clients))
 
 PEER_PACKAGES := libgc-dev libmimalloc-dev
 $(foreach goal,bench bench-guest,$(eval packages-$(goal) += $(VM_PACKAGES)))
 $(foreach goal,bench bench-native bench-guest bench-programs selftests selftests-programs, \
 	$(eval packages-$(goal) += $(PEER_PACKAGES)))
+$(foreach goal,bench bench-clients,$(eval packages-$(goal) += $(LANGUAGE_PACKAGES) linux-perf))

@@ -4,52 +4,46 @@
  * The first is measured against each of the others. It fails if a program does,
  * or if two disagree on a result. A missed target is only reported.
  */
-#include <cpuid.h>
 #include <err.h>
 #include <limits.h>
 #include <math.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "measure.h"
+#include "table.h"
 
 #define USAGE \
 	"usage: compare 'CONTENDER...' FOLDER SCALE REPEATS QUEENS WORKLOAD..."
-
-/* The targets against Boehm. */
-#define MIN_MEAN_SPEEDUP 2.5
-#define MAX_PEAK_RATIO 1.25
-#define PEAK_ALLOWANCE_MIB 16
 
 /* The Lisp's board at scale 1, and what one more row multiplies its work by. */
 #define QUEENS_SIZE 12
 #define QUEENS_GROWTH 5.4
 
-enum { MAX_REPEATS = 99, MAX_CONTENDERS = 8 };
+enum { MAX_REPEATS = 99 };
 
-/* The place of the contender that is measured against the others. */
-enum { OURS };
-
-/* What ours is held to against a contender. Each includes the one before. */
-enum targets { NO_TARGETS, NEVER_SLOWER, ALL_TARGETS };
-
-struct contender {
-	const char *name;
-	enum targets targets;
-	bool is_backend; /* of gcarena; otherwise the name is that of a folder */
+static const struct targets for_boehm = { .speed = 1,
+					  .mean_speed = 2.5,
+					  .is_lean = true };
+static const struct targets for_userfaultfd = { .speed = 1 };
+static const struct targets for_libgc = {
+	.speed = 0.95,
+	.mean_speed = 1.3,
+	.collector_time = 0.5,
+	.is_lean = true,
 };
 
 static const struct contender known[] = {
-	{ "gcarena", NO_TARGETS, false },
-	{ "boehm", ALL_TARGETS, false },
-	{ "boehm-inline", ALL_TARGETS, false },
-	{ "mimalloc", NO_TARGETS, false },
-	{ "module", NO_TARGETS, true },
-	{ "userfaultfd", NEVER_SLOWER, true },
-	{ "none", NO_TARGETS, true },
+	{ "gcarena", BUILD, NULL },
+	{ "boehm", BUILD, &for_boehm },
+	{ "boehm-inline", BUILD, &for_boehm },
+	{ "mimalloc", BUILD, NULL },
+	{ "module", BACKEND, NULL },
+	{ "userfaultfd", BACKEND, &for_userfaultfd },
+	{ "none", BACKEND, NULL },
+	{ "our-libgc", LIBGC, NULL },
+	{ "stock-libgc", LIBGC, &for_libgc },
 	{ 0 },
 };
 
@@ -60,23 +54,26 @@ struct options {
 	int contender_count, repeats;
 };
 
-/* The medians of one workload. A contender that lacks it has no backend. */
-struct row {
-	const char *workload;
-	struct measurement of[MAX_CONTENDERS];
-};
-
-/* QEMU signs the hypervisor leaf so when it translates instructions. */
-static const char *machine_kind(void)
+static struct measurement run_client(struct options *options, char *program,
+				     const char *libgc)
 {
-	unsigned int words[4];
+	char profile[PATH_MAX], launch[PATH_MAX], libraries[PATH_MAX] = "";
+	char *const command[] = { profile, launch, program, options->scale,
+				  NULL };
+	struct measurement run;
 
-	__cpuid(0x40000000, words[0], words[1], words[2], words[3]);
-	return memcmp(&words[1], "TCGTCGTCGTCG", 12) ? "native" : "emulated";
+	snprintf(profile, sizeof(profile), "%s/profile", options->folder);
+	snprintf(launch, sizeof(launch), "%s/launch", options->folder);
+	if (!strcmp(libgc, "our-libgc"))
+		snprintf(libraries, sizeof(libraries), "%s/../lib/gcarena",
+			 options->folder);
+	run = measure_client(command, libraries);
+	snprintf(run.backend, sizeof(run.backend), "%s", libgc);
+	return run;
 }
 
-static struct measurement run_once(struct options *options,
-				   const char *workload, int who)
+static struct measurement run_once(struct options *options, char *workload,
+				   int who)
 {
 	const struct contender *contender = options->contenders[who];
 	char path[PATH_MAX];
@@ -84,13 +81,15 @@ static struct measurement run_once(struct options *options,
 	char *const lisp[] = { path, "--stats", options->queens,
 			       options->queens_size, NULL };
 
+	if (contender->kind == LIBGC)
+		return run_client(options, workload, contender->name);
 	snprintf(path, sizeof(path), "%s/%s/%s", options->folder,
-		 contender->is_backend ? "gcarena" : contender->name, workload);
-	if (who != OURS && contender->targets == NO_TARGETS &&
-	    access(path, F_OK))
+		 contender->kind == BACKEND ? "gcarena" : contender->name,
+		 workload);
+	if (who != OURS && !contender->targets && access(path, F_OK))
 		return (struct measurement){ 0 };
 	return measure(strcmp(workload, "lisp") ? plain : lisp,
-		       contender->is_backend ? contender->name : NULL);
+		       contender->kind == BACKEND ? contender->name : NULL);
 }
 
 static int compare_doubles(const void *left, const void *right)
@@ -115,7 +114,7 @@ static struct measurement medians(const struct measurement *runs, int count)
 	return middle;
 }
 
-static struct row run_row(struct options *options, const char *workload)
+static struct row run_row(struct options *options, char *workload)
 {
 	struct measurement runs[MAX_CONTENDERS][MAX_REPEATS] = { 0 };
 	const int count = options->contender_count;
@@ -136,88 +135,6 @@ static struct row run_row(struct options *options, const char *workload)
 	return row;
 }
 
-/* Our speed as a multiple of that of @who. */
-static double speedup(const struct row *row, int who)
-{
-	return row->of[who].figures[WALL_S] / row->of[OURS].figures[WALL_S];
-}
-
-static void print_row(const struct row *row)
-{
-	for (int who = 0; who < MAX_CONTENDERS; who++) {
-		const double *figures = row->of[who].figures;
-
-		if (!*row->of[who].backend)
-			continue;
-		printf("%-16s %-12s %-8s %7.2f %6.2f %8.0f %8.1f",
-		       row->workload, row->of[who].backend, machine_kind(),
-		       figures[WALL_S], figures[CPU_S], figures[PEAK_MIB],
-		       figures[PAUSE_MS]);
-		if (who != OURS)
-			printf(" %6.2fx %6.2fx", speedup(row, who),
-			       row->of[OURS].figures[PEAK_MIB] /
-				       figures[PEAK_MIB]);
-		putchar('\n');
-	}
-	putchar('\n');
-}
-
-static bool is_no_slower(const struct row *row, int who)
-{
-	return speedup(row, who) >= 1;
-}
-
-static bool is_lean(const struct row *row, int who)
-{
-	return row->of[OURS].figures[PEAK_MIB] <=
-	       row->of[who].figures[PEAK_MIB] * MAX_PEAK_RATIO +
-		       PEAK_ALLOWANCE_MIB;
-}
-
-static void print_target(const struct row *rows, int count, int who,
-			 bool (*holds)(const struct row *row, int who))
-{
-	int misses = 0;
-
-	for (int i = 0; i < count; i++)
-		if (!holds(&rows[i], who))
-			printf("%s %s", misses++ ? "," : " MISSED by",
-			       rows[i].workload);
-	puts(misses ? "" : " met");
-}
-
-static void print_summary(const struct options *options, const struct row *rows,
-			  int count, int who)
-{
-	const struct contender *other = options->contenders[who];
-	double logs = 0, mean;
-	int ran = 0;
-
-	for (int i = 0; i < count; i++) {
-		if (*rows[i].of[who].backend) {
-			logs += log(speedup(&rows[i], who));
-			ran++;
-		}
-	}
-	if (!ran)
-		return;
-	mean = exp(logs / ran);
-	printf("%s: %.2fx the speed of %s (geometric mean of %d, %s)\n",
-	       options->contenders[OURS]->name, mean, other->name, ran,
-	       machine_kind());
-	if (other->targets < NEVER_SLOWER)
-		return;
-	printf("  target, never slower:");
-	print_target(rows, count, who, is_no_slower);
-	if (other->targets < ALL_TARGETS)
-		return;
-	printf("  target, a mean of at least %gx: %s\n", MIN_MEAN_SPEEDUP,
-	       mean >= MIN_MEAN_SPEEDUP ? "met" : "MISSED");
-	printf("  target, peak memory within %gx plus %d MiB:", MAX_PEAK_RATIO,
-	       PEAK_ALLOWANCE_MIB);
-	print_target(rows, count, who, is_lean);
-}
-
 static void add_contender(struct options *options, const char *name)
 {
 	const struct contender *contender = known;
@@ -226,6 +143,10 @@ static void add_contender(struct options *options, const char *name)
 		contender++;
 	if (!contender->name)
 		errx(2, "no contender is named %s", name);
+	if (options->contender_count &&
+	    (contender->kind == LIBGC) !=
+		    (options->contenders[OURS]->kind == LIBGC))
+		errx(2, "%s runs other programs than the first", name);
 	if (options->contender_count == MAX_CONTENDERS)
 		errx(2, "at most %d contenders can run", MAX_CONTENDERS);
 	options->contenders[options->contender_count++] = contender;
@@ -268,19 +189,17 @@ int main(int argc, char **argv)
 	if (!rows)
 		err(EXIT_FAILURE, "calloc");
 
-	printf("Scale %s, medians of %d. Speed and memory are those of %s,\n"
-	       "as multiples of the row's.\n\n",
+	printf("Scale %s, medians of %d. Each ratio is the figure of %s,\n"
+	       "as a multiple of the row's.\n\n",
 	       options.scale, options.repeats, options.contenders[OURS]->name);
-	printf("%-16s %-12s %-8s %7s %6s %8s %8s %7s %7s\n", "workload",
-	       "backend", "machine", "wall s", "CPU s", "peak MiB", "pause ms",
-	       "speed", "memory");
+	print_heading(options.contenders[OURS]->kind);
 	for (int i = 0; i < count; i++) {
 		fflush(stdout);
 		rows[i] = run_row(&options, argv[FIRST_WORKLOAD + i]);
-		print_row(&rows[i]);
+		print_row(options.contenders[OURS]->kind, &rows[i]);
 	}
 	for (int who = OURS + 1; who < options.contender_count; who++)
-		print_summary(&options, rows, count, who);
+		print_summary(options.contenders, rows, count, who);
 	free(rows);
 	return EXIT_SUCCESS;
 }

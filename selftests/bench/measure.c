@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <err.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +15,11 @@
 
 /* Far more than any workload takes at ten times its usual scale. */
 enum { DEADLINE_S = 600 };
+
+/* A variable of the environment. With no value, it is left as it is. */
+struct setting {
+	const char *name, *value;
+};
 
 static double now(void)
 {
@@ -27,41 +34,60 @@ static double seconds(struct timeval time)
 	return (double)time.tv_sec + (double)time.tv_usec / 1e6;
 }
 
-static _Noreturn void execute(char *const command[], const char *backend,
+static _Noreturn void execute(char *const command[], struct setting setting,
 			      int output)
 {
 	alarm(DEADLINE_S);
 	if (dup2(output, STDOUT_FILENO) >= 0 &&
-	    !(backend && setenv("GCARENA_BACKEND", backend, 1)))
+	    !(setting.value && setenv(setting.name, setting.value, 1)))
 		execv(command[0], command);
 	warn("%s", command[0]);
 	_exit(EXIT_FAILURE);
 }
 
-/* Returns how many of the three lines it found. Closes @input. */
-static int read_report(int input, struct measurement *run)
+static bool read_report(FILE *output, struct measurement *run)
 {
-	FILE *report = fdopen(input, "r");
 	char line[256];
 	int found = 0;
 
-	if (!report)
-		err(EXIT_FAILURE, "fdopen");
-	while (fgets(line, sizeof(line), report))
+	while (fgets(line, sizeof(line), output))
 		found += sscanf(line, "backend: %31s", run->backend) +
 			 sscanf(line, "result: %127[^\n]", run->result) +
 			 sscanf(line, "longest pause: %lf ms",
 				&run->figures[PAUSE_MS]);
-	fclose(report);
-	return found;
+	return found == 3;
 }
 
-struct measurement measure(char *const command[], const char *backend)
+static bool read_digest(FILE *output, struct measurement *run)
+{
+	const uint64_t fnv_prime = 0x100000001b3;
+	uint64_t digest = 0;
+	size_t bytes = 0;
+
+	for (int byte; (byte = getc(output)) != EOF; bytes++)
+		digest = (digest ^ (uint64_t)byte) * fnv_prime;
+	snprintf(run->result, sizeof(run->result),
+		 "%zu bytes with digest %016" PRIx64, bytes, digest);
+	return bytes;
+}
+
+static bool read_profile(FILE *output, struct measurement *run)
+{
+	return fscanf(output, "in libgc: %lf s in kernel: %lf s",
+		      &run->figures[LIBGC_S], &run->figures[KERNEL_S]) == 2;
+}
+
+/* @read_output says whether it found all that it needs. */
+static struct measurement
+run_command(char *const command[], struct setting setting,
+	    bool (*read_output)(FILE *output, struct measurement *run))
 {
 	struct measurement run = { 0 };
-	int ends[2], status, found;
 	double start = now();
 	struct rusage usage;
+	int ends[2], status;
+	bool is_complete;
+	FILE *output;
 	pid_t child;
 
 	if (pipe2(ends, O_CLOEXEC))
@@ -70,9 +96,13 @@ struct measurement measure(char *const command[], const char *backend)
 	if (child < 0)
 		err(EXIT_FAILURE, "fork");
 	if (!child)
-		execute(command, backend, ends[1]);
+		execute(command, setting, ends[1]);
 	close(ends[1]);
-	found = read_report(ends[0], &run);
+	output = fdopen(ends[0], "r");
+	if (!output)
+		err(EXIT_FAILURE, "fdopen");
+	is_complete = read_output(output, &run);
+	fclose(output);
 	if (wait4(child, &status, 0, &usage) < 0)
 		err(EXIT_FAILURE, "wait4");
 
@@ -82,8 +112,27 @@ struct measurement measure(char *const command[], const char *backend)
 	if (WIFSIGNALED(status))
 		errx(EXIT_FAILURE, "%s: %s", command[0],
 		     strsignal(WTERMSIG(status)));
-	if (status || found != 3)
+	if (status || !is_complete)
 		errx(EXIT_FAILURE, "%s %s", command[0],
 		     status ? "failed" : "gave no full report");
+	return run;
+}
+
+struct measurement measure(char *const command[], const char *backend)
+{
+	return run_command(command,
+			   (struct setting){ "GCARENA_BACKEND", backend },
+			   read_report);
+}
+
+struct measurement measure_client(char *const profiled[], const char *libraries)
+{
+	const struct setting setting = { "LD_LIBRARY_PATH", libraries };
+	struct measurement run, profile;
+
+	run = run_command(profiled + 1, setting, read_digest);
+	profile = run_command(profiled, setting, read_profile);
+	run.figures[LIBGC_S] = profile.figures[LIBGC_S];
+	run.figures[KERNEL_S] = profile.figures[KERNEL_S];
 	return run;
 }

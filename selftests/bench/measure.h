@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Running a benchmark program once, and what that cost. */
+/* Running a benchmark program, and what that cost. */
 #ifndef MEASURE_H
 #define MEASURE_H
 
-enum figure { WALL_S, CPU_S, PEAK_MIB, PAUSE_MS, FIGURES };
+enum figure { WALL_S, CPU_S, PEAK_MIB, PAUSE_MS, LIBGC_S, KERNEL_S, FIGURES };
 
 struct measurement {
 	double figures[FIGURES];
@@ -16,5 +16,13 @@ struct measurement {
  * Exits if it fails, or leaves out its backend, result or longest pause.
  */
 struct measurement measure(char *const command[], const char *backend);
+
+/*
+ * The same for a program that links libgc and reports nothing, so its result is
+ * a digest of its output. LD_LIBRARY_PATH is @libraries. The first word of
+ * @profiled is the profiler, and the rest the command: it runs with and without.
+ */
+struct measurement measure_client(char *const profiled[],
+				  const char *libraries);
 
 #endif /* MEASURE_H */

@@ -37,4 +37,24 @@ mock gcarena 8
 check 'results must agree' gives 1 '*job: mock-boehm gave "7", not "8"' compare
 mock gcarena 7 'exit 3'
 check 'a program must succeed' gives 1 '*gcarena/job failed' compare
+
+# A client that prints $ANSWER on our libgc, and spends less time in it.
+cat >"$folder/launch" <<'END'
+#!/bin/sh
+if [ "$LD_LIBRARY_PATH" ]; then echo "$ANSWER"; else echo 7; fi
+END
+cat >"$folder/profile" <<'END'
+#!/bin/sh
+if [ "$LD_LIBRARY_PATH" ]; then echo 'in libgc: 1 s'; else echo 'in libgc: 4 s'; fi
+echo 'in kernel: 6 s'
+END
+chmod +x "$folder"/{launch,profile}
+
+compare_clients() {
+	ANSWER=$1 "$bench/compare" 'our-libgc stock-libgc' "$folder" 1 1 "$queens" job
+}
+
+check "the kernel's time counts as the collector's" gives 0 \
+	'*collector time (mean 0.70x) at most 0.5x: MISSED by job*' compare_clients 7
+check 'outputs must agree' gives 1 '*job: stock-libgc gave "2 bytes *' compare_clients 8
 finish

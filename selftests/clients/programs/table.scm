@@ -1,0 +1,41 @@
+;; SPDX-License-Identifier: GPL-2.0
+;; A large long-lived hash table whose entries keep being replaced by fresh
+;; objects (old -> young stores), amid short-lived lists, strings and flonums.
+;; HOT in the environment is the percentage of stores aimed at the first 2% of
+;; entries: 0 is uniform, the worst case for dirty bits.
+(use-modules (srfi srfi-1) (srfi srfi-9))
+(define (scaled count) (inexact->exact (ceiling (* count (string->number (getenv "SCALE"))))))
+(define-record-type <acct> (make-acct id name log total) acct?
+  (id acct-id) (name acct-name set-acct-name!)
+  (log acct-log set-acct-log!) (total acct-total set-acct-total!))
+(define-inlinable (next s) (logand (+ (* s 1664525) 1013904223) #xffffffff))
+(define-inlinable (mix h x) (logand (+ (* h 31) x) #xfffffff))
+(define (digest a)
+  (fold (lambda (v h) (mix h (+ (vector-ref v 0) (cdr (vector-ref v 1)))))
+        (mix (string->number (acct-name a)) (inexact->exact (acct-total a)))
+        (acct-log a)))
+(define (main)
+  (let* ((n (scaled 400000)) (steps (scaled 560000))
+         (hot (string->number (or (getenv "HOT") "95")))
+         (table (make-hash-table n)))
+    (do ((i 0 (+ i 1))) ((= i n))
+      (hashv-set! table i (make-acct i (number->string i) (list (vector i (cons i 1))) 0.0)))
+    (let loop ((i 0) (s 1) (h 0))
+      (if (< i steps)
+          (let* ((s1 (next s)) (s2 (next s1))
+                 (k (modulo (ash s2 -8)
+                            (if (< (modulo (ash s1 -8) 100) hot) (quotient n 50) n)))
+                 (a (hashv-ref table k))
+                 (tmp (let build ((j 0) (l '()))
+                        (if (= j 16) l (build (+ j 1) (cons (cons j (logand (+ s2 j) 255)) l)))))
+                 (x (fold (lambda (p acc) (+ acc (cdr p))) 0 (reverse tmp)))
+                 (entry (vector x (car tmp))))
+            (if (zero? (logand i 7))
+                (hashv-set! table k (make-acct k (number->string x) (list entry) (acct-total a)))
+                (begin (set-acct-log! a (list entry (car (acct-log a))))
+                       (set-acct-total! a (+ (acct-total a) (* 2.0 x)))))
+            (loop (+ i 1) s2 (mix h (vector-ref (last (acct-log a)) 0))))
+          (format #t "guile-table ~a\n"
+                  (let sum ((k 0) (h h))
+                    (if (= k n) h (sum (+ k 1) (mix h (digest (hashv-ref table k)))))))))))
+(main)
