@@ -54,6 +54,7 @@ publish = mv -f $(partial) $@
 
 include selftests/deps/deps.mk
 include userlib/library.mk
+include userlib/libgc.mk
 include userlib/install.mk
 include kmod/module.mk
 include selftests/vm/vm.mk

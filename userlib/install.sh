@@ -23,6 +23,8 @@ rpath=" -Wl,-rpath,\${libdir}"
 echo "  INSTALL $root" >&2
 install -D -m 644 -t "$root/lib" "$built/libgcarena.a" "$built/$soname"
 ln -sf "$soname" "$root/lib/libgcarena.so"
+# In a folder of its own, where only a program that is pointed at it looks.
+install -D -m 644 -t "$root/lib/gcarena" "$built/gcarena/libgc.so.1"
 install -D -m 644 -t "$root/include" userlib/include/*.h
 install -D -m 644 -t "$root/include/gcarena" userlib/include/gcarena/*.h
 install -D -m 644 -t "$root/include/linux" uapi/linux/gcarena.h

@@ -21,6 +21,7 @@ struct tls_entry {
 typedef void static_tls_query(size_t *size, size_t *alignment);
 
 struct walk {
+	static_filter *filter;
 	extent_visitor *visit;
 	void *context;
 	const struct tls_entry *tls_table;
@@ -135,14 +136,18 @@ static int visit_data(struct dl_phdr_info *module, size_t size, void *context)
 			continue;
 		if (extent_holds(read_only, data.start))
 			data.start = min_size(read_only.end, data.end);
-		walk->visit(walk->context, data);
+		if (!walk->filter || walk->filter(module->dlpi_name, data))
+			walk->visit(walk->context, data);
 	}
 	return 0;
 }
 
-void image_visit_statics(extent_visitor *visit, void *context)
+void image_visit_chosen_statics(static_filter *filter, extent_visitor *visit,
+				void *context)
 {
-	struct walk walk = { .visit = visit, .context = context };
+	struct walk walk = { .filter = filter,
+			     .visit = visit,
+			     .context = context };
 
 	dl_iterate_phdr(visit_data, &walk);
 }
