@@ -27,7 +27,11 @@
             ((not (item-ok? v)) (fail 'guardian-returned-damaged-object))
             ((live? v) (fail 'guardian-returned-live-object (vector-ref v 0)))
             (else (loop (+ n 1)))))))
+;; Guile 3.0.8 moves a stack that grows, and corrects its pointer only after it
+;; has dropped the allocation lock. A collection in between crashes on any libgc.
+(define (grow-stack) (gc-disable) (deep 4000 0) (gc-enable))
 (define (worker t)
+  (grow-stack)
   (let* ((ring (make-vector ring-size #f)) (props (make-weak-key-hash-table))
          (guard (make-guardian)) (base (* t steps))
          (live? (lambda (v) (eq? v (vector-ref ring (modulo (- (vector-ref v 0) base) ring-size))))))
