@@ -6,11 +6,11 @@
 # shellcheck source=selftests/clients/helpers.sh
 . ./helpers.sh
 
-draw() {
-	asy -user "detail=$scale" -tex none -outformat eps -outname "$folder/terrain" \
-		"$programs/terrain.asy" &&
-		grep -v '^%%CreationDate' "$folder/terrain.eps" && rm "$folder/terrain.eps"
-}
+# It writes only in the current folder.
+draw() (
+	cd "$folder" && asy -user "detail=$scale" -tex none -outformat eps "$programs/terrain.asy" &&
+		grep -v '^%%CreationDate' terrain.eps && rm terrain.eps
+)
 
 check 'a contour map' agrees draw
 finish

@@ -22,11 +22,11 @@ end
 
 class Account
   getter spent = 0_i64
-  getter recent = Deque(Order).new
+  getter recent = [] of Order
 
   def add(order)
     @spent += order.total
-    recent << order
+    recent.push(order).sort_by!(&.id)
     recent.shift if recent.size > HISTORY
   end
 end

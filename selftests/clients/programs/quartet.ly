@@ -3,7 +3,7 @@
 \version "2.24.0"
 \header { title = "Quartet" tagline = ##f }
 
-#(define bars (inexact->exact (ceiling (* 120 (string->number (getenv "SCALE"))))))
+#(define bars (inexact->exact (ceiling (* 32 (string->number (getenv "SCALE"))))))
 #(define state (seed->random-state 9))
 #(define (pick items) (list-ref items (random (length items) state)))
 
