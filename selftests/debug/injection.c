@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/rseq.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "../module/device.h"
@@ -60,6 +62,18 @@ static void exempt_nothing(void)
 	}
 }
 
+/*
+ * The kernel writes to this area after each preemption, and kills the process
+ * if it cannot, as when the page is shared by a fork and its copy is refused.
+ */
+static void unregister_rseq(void)
+{
+	char *area = (char *)__builtin_thread_pointer() + __rseq_offset;
+
+	REQUIRE(!syscall(SYS_rseq, area, sizeof(struct rseq),
+			 RSEQ_FLAG_UNREGISTER, RSEQ_SIG));
+}
+
 void arm(void)
 {
 	char text[16];
@@ -91,6 +105,7 @@ static void run_trial(int (*trial)(void))
 	*report = (struct report){};
 	child = spawn();
 	if (!child) {
+		unregister_rseq();
 		report->error = trial();
 		_exit(0);
 	}
