@@ -4,9 +4,10 @@
  * also forks children, which carry on with threads of their own.
  *
  * GCARENA_MODEL_SEED and GCARENA_MODEL_STEPS choose another or a longer run. The
- * steps are those of the first process; its descendants take about as many.
+ * steps are those of the first process; its descendants take more.
  */
 #include <pthread.h>
+#include <sys/param.h>
 
 #include "kselftest_harness.h"
 #include "shadow.h"
@@ -16,6 +17,8 @@
 #define STEPS 6000
 #define CHILD_STEPS 300
 #define FORK_ONE_IN 500
+/* A fork costs as much as a thousand steps, so long runs have them further apart. */
+#define MOST_FORKS 200
 #define GENERATIONS 3
 
 static struct slice slices[THREADS];
@@ -48,11 +51,13 @@ static void be_child(const struct slice *inherited)
 static void *run_slice(void *argument)
 {
 	struct slice *slice = argument;
+	const long fork_one_in =
+		MAX(FORK_ONE_IN, steps_of_process / MOST_FORKS);
 	pid_t child = 0;
 
 	for (long step = 0; step < steps_of_process; step += THREADS) {
 		slice_step(slice);
-		if (generation == GENERATIONS || below(slice, FORK_ONE_IN))
+		if (generation == GENERATIONS || below(slice, fork_one_in))
 			continue;
 		finish_child(child);
 		child = spawn();
