@@ -119,6 +119,16 @@ TEST_F(limited, large_request_compacts_a_fragmented_heap)
 	ASSERT_LE(collections(arena) - before, 3);
 }
 
+TEST_F(limited, large_request_fails_soon_in_a_full_heap)
+{
+	uint64_t before;
+
+	hoard(64, SIZE_MAX);
+	before = collections(arena);
+	ASSERT_TRUE(FAILS(gca_new_bytes(arena, LIMIT / 2), NULL, ENOMEM));
+	ASSERT_LE(collections(arena) - before, 3);
+}
+
 #define RLIMIT_BYTES MIB(256)
 
 /* clang-format off */
