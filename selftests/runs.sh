@@ -4,15 +4,17 @@
 # Runs tests in their places and keeps the totals. One runs at a time, because
 # the tests of races need both of a small machine's cores.
 
-# Emulation is slow, so in guests the big tests divide their sizes by this.
-readonly GUEST_SHRINK=8
+# Seconds for one program on the debug kernel, where `settings` allows too few.
+# shellcheck disable=SC2034 # the callers read it
+readonly DEBUG_PROGRAM_TIMEOUT=600
 
 here=$(dirname "${BASH_SOURCE[0]}")
 logs=$GCARENA_BUILD/logs
 passed=0 failed=0
 # The caller may set these: a pattern for the names to run, seconds for a run,
-# and one more flag for the guest.
-only='' deadline=900 vm_flag=''
+# one more flag for the guest, and what the big tests divide their sizes by there,
+# as emulation is slow.
+only='' deadline=900 vm_flag='' shrink=8
 
 # Write tracking through userfaultfd came with Linux 6.7.
 userfaultfd_place() {
@@ -33,7 +35,7 @@ run() {
 		command=(timeout --foreground -k 5 "$deadline" "${command[@]}")
 	else
 		command=("$here/vm/run" -k "$2" -t "$deadline" ${vm_flag:+"$vm_flag"}
-			"KSELFTEST_SHRINK=$GUEST_SHRINK ${command[*]@Q}")
+			"KSELFTEST_SHRINK=$shrink ${command[*]@Q}")
 	fi
 
 	printf '%-34s' "$name"

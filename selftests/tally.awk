@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# Reads the output of run_kselftest.sh for one collection, whose exit status is
-# in `status`. Prints "pass NAME" or "fail NAME" for each case. Whatever kept
-# cases from running or from being counted is one more failure.
+# Reads the output of run_kselftest.sh, whose exit status is in `status`. Prints
+# "pass NAME" or "fail NAME" for each case. Whatever kept cases from running or
+# from being counted is one more failure.
 
 function is_pass(line)
 {
@@ -10,7 +10,7 @@ function is_pass(line)
 }
 
 /^1\.\.[0-9]+$/ {
-	programs_planned = substr($0, 4) + 0
+	programs_planned += substr($0, 4) + 0
 }
 
 /^# selftests: / {

@@ -8,7 +8,8 @@
 
 cp -r ../run_kselftest.sh ../kselftest "$scratch"
 cd "$scratch" && mkdir sample || exit
-echo sample:program >kselftest-list.txt
+ln -s sample second
+printf '%s:program\n' sample second >kselftest-list.txt
 echo timeout=2 >sample/settings
 
 # tallies 'PASSES FAILURES' SCRIPT [STATUS]: through the real runner.
@@ -33,5 +34,6 @@ check 'an early exit fails' tallies '1 1' "$one"
 check 'a crash after the last case fails' tallies '2 1' "$one; echo ok 2 b; kill -KILL \$\$"
 check 'a time-out fails' tallies '2 1' "$one; echo ok 2 b; exec sleep 60"
 check "the guest's verdict counts" tallies '2 1' "$one; echo ok 2 b" 125
+collection='sample second' check 'collections add up' tallies '4 0' "$one; echo ok 2 b"
 collection=absent check 'a missing collection fails' tallies '0 1' true
 finish
