@@ -93,7 +93,7 @@ help:
 # Named one by one, because BUILD may be a folder that holds other things.
 clean:
 	$(RM) -r $(addprefix "$$GCARENA_BUILD"/, \
-		obj lib/libgcarena.* examples module selftests clients bench lint logs)
+		obj lib/libgcarena.* lib/gcarena examples module selftests clients bench lint logs)
 
 distclean: clean
 	$(RM) -r $(addprefix "$$GCARENA_DOWNLOADS"/, \

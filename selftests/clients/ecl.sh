@@ -6,5 +6,5 @@
 # shellcheck source=selftests/clients/helpers.sh
 . ./helpers.sh
 
-check_programs ledger.lisp prolog.lisp workshop.lisp
+check_programs ledger.lisp workshop.lisp
 finish

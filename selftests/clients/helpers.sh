@@ -6,7 +6,7 @@
 
 launch=$GCARENA_SOURCE/selftests/clients/launch
 programs=$GCARENA_SOURCE/selftests/clients/programs
-scale=$(awk -v shrink="${KSELFTEST_SHRINK:-1}" 'BEGIN { print 0.5 / shrink }')
+scale=$(awk -v shrink="${KSELFTEST_SHRINK:-1}" 'BEGIN { print 0.8 / shrink }')
 
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT

@@ -50,6 +50,8 @@ int main(void)
 	for (int i = 0; i < BOXES; i++)
 		contents[i] = scm_cons(fixnum(i), fixnum(-i));
 	fputs("exposed\n", stderr);
+	/* A minor collection, whichever kind is due. */
+	GC_start_incremental_collection();
 	for (end = GC_get_gc_no() + COLLECTIONS; GC_get_gc_no() < end;)
 		scm_cons(fixnum(-1), fixnum(-1));
 

@@ -11,6 +11,6 @@ awk -v scale="$scale" -f "$programs/catalogue.awk" >"$page"
 gzip -k "$page"
 
 check 'a long page with nested tables' agrees w3m -dump -cols 100 "$page"
-# The child closes its descriptors, and goes on allocating as it feeds gzip.
+# A child closes the descriptors that it inherits, and goes on to feed gzip.
 check 'a compressed page, for which it forks' agrees w3m -dump -cols 72 "$page.gz"
 finish

@@ -1,7 +1,9 @@
 ;; SPDX-License-Identifier: GPL-2.0
 ;; A thread picks up young objects into VM stack slots without writing to its
 ;; own thread object.  Only thread_mark can see those slots.  Exit 1 = lost.
-(use-modules (ice-9 threads) (ice-9 atomic) (ice-9 weak-vector) (srfi srfi-1))
+(use-modules (ice-9 threads) (ice-9 atomic) (ice-9 weak-vector) (srfi srfi-1)
+             (system foreign-library))
+(define minor-collection (foreign-library-function #f "GC_start_incremental_collection"))
 (define (gc-count) (assq-ref (gc-stats) 'gc-times))
 (define (holder in phase)
   (atomic-box-set! phase 1)
@@ -30,6 +32,7 @@
     (for-each (lambda (i) (publish in weak i)) (iota 8))
     (atomic-box-set! phase 2) (await phase 3) (vector-fill! in #f)
     (display "exposed\n" (current-error-port)) (force-output (current-error-port))
+    (minor-collection)
     (churn 2)
     (let ((lost (count (lambda (i) (not (weak-vector-ref weak i))) (iota 8))))
       (format #t "vmstack: lost ~a of 8\n" lost)
