@@ -52,6 +52,13 @@ exports_only_the_api() {
 		same "$(grep -v '^gca_' <<<"$symbols" | LC_ALL=C sort)" $'__qsort_r\nqsort\nqsort_r'
 }
 
+# A program that was linked with the system's libgc needs only to be pointed here.
+stands_in_for_libgc() {
+	cc -xc - -lgc <<<$'#include <gc.h>\nint main(void) { GC_gcollect(); }' &&
+		matches "$(LD_LIBRARY_PATH=$prefix/lib/gcarena GC_PRINT_STATS=1 ./a.out 2>&1)" \
+			'^gcarena: full collection'
+}
+
 stages_under_destdir() {
 	top_make install DESTDIR="$scratch/staging area" PREFIX=/usr &&
 		cd "staging area/usr" && same "$(find . | sort)" "$(cd "$prefix" && find . | sort)" &&
@@ -85,6 +92,9 @@ check 'it needs only libc' same \
 	"$(sed -n '/ld-linux/d; s/.*NEEDED.*\[\(.*\)\]/\1/p' <<<"$dynamic")" libc.so.6
 check 'it exports only the API and qsort' exports_only_the_api
 check 'the archive exports the same' same "$(exports "$archive")" "$(exports -D "$library")"
+check 'libgc.so.1 stands in for libgc' stands_in_for_libgc
+check 'but lies only in lib/gcarena' same "$(find "$prefix" -name 'libgc.*')" \
+	"$prefix/lib/gcarena/libgc.so.1"
 check 'DESTDIR stages the same files' stages_under_destdir
 check 'a prefix that pkg-config would split is refused' refuses_prefix "$scratch/a b"
 finish

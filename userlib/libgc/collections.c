@@ -99,6 +99,7 @@ static void before_stop(void)
 	if (on_start)
 		on_start();
 	weak_update_toggles();
+	statistics_update();
 	announce(GC_EVENT_PRE_STOP_WORLD);
 	front_unlock();
 }

@@ -6,7 +6,8 @@
 #include "libgc/malloc.h"
 
 #define GUARD_BYTE 0xfd
-#define LEAST_GUARD_BYTES 8
+/* At least a word of them is left once the size is rounded up. */
+#define LEAST_GUARD_BYTES (2 * WORD_BYTES - 1)
 
 /*
  * It ends the slot, and guard bytes fill the gap before it. With no header, a
@@ -48,13 +49,19 @@ static bool is_sealed(const struct object *object)
 	       origin_of(object)->seal == seal_of(origin_of(object));
 }
 
+/* As under libgc, a client may use the whole of its last word. */
+static uint8_t *guard_start(const struct object *object, size_t bytes)
+{
+	return (uint8_t *)object->start + align_up(bytes, WORD_BYTES);
+}
+
 static void guard(const struct object *object, size_t bytes, const char *file,
 		  int line)
 {
 	struct origin *origin = origin_of(object);
-	char *end = (char *)object->start + bytes;
+	uint8_t *end = guard_start(object, bytes);
 
-	memset(end, GUARD_BYTE, (size_t)((char *)origin - end));
+	memset(end, GUARD_BYTE, (size_t)((uint8_t *)origin - end));
 	origin->file = file;
 	origin->line = (size_t)line;
 	origin->bytes = bytes;
@@ -87,7 +94,7 @@ static bool is_overrun(const struct object *object)
 		return false;
 	if (!is_sealed(object))
 		return true;
-	for (const uint8_t *at = (uint8_t *)object->start + origin->bytes;
+	for (const uint8_t *at = guard_start(object, origin->bytes);
 	     at < (const uint8_t *)origin; at++) {
 		if (*at != GUARD_BYTE)
 			return true;
@@ -110,7 +117,8 @@ static void inspect(void *context, const struct object *object)
 	bool *found = context;
 
 	*found |= check_guard(object);
-	if (GC_find_leak && !inspect_is_marked(object)) {
+	if (GC_find_leak && !inspect_is_marked(object) &&
+	    kind_of(object)->number != KIND_OWN) {
 		describe(object, "leaked");
 		*found = true;
 	}
@@ -151,17 +159,30 @@ EXPORT void *GC_debug_generic_or_special_malloc(size_t bytes, int number,
 	return allocate_guarded(kind_numbered(number), bytes, file, line);
 }
 
-#define GUARDED_MALLOC(name, number)                                           \
-	EXPORT void *name(size_t bytes, const char *file, int line)            \
-	{                                                                      \
-		return GC_debug_generic_or_special_malloc(bytes, number, file, \
-							  line);               \
-	}
+EXPORT void *GC_debug_malloc(size_t bytes, const char *file, int line)
+{
+	return allocate_guarded(kind_numbered(KIND_NORMAL), bytes, file, line);
+}
 
-GUARDED_MALLOC(GC_debug_malloc, KIND_NORMAL)
-GUARDED_MALLOC(GC_debug_malloc_atomic, KIND_ATOMIC)
-GUARDED_MALLOC(GC_debug_malloc_uncollectable, KIND_UNCOLLECTABLE)
-GUARDED_MALLOC(GC_debug_malloc_atomic_uncollectable, KIND_ATOMIC_UNCOLLECTABLE)
+EXPORT void *GC_debug_malloc_atomic(size_t bytes, const char *file, int line)
+{
+	return allocate_guarded(kind_numbered(KIND_ATOMIC), bytes, file, line);
+}
+
+EXPORT void *GC_debug_malloc_uncollectable(size_t bytes, const char *file,
+					   int line)
+{
+	return allocate_guarded(kind_numbered(KIND_UNCOLLECTABLE), bytes, file,
+				line);
+}
+
+EXPORT void *GC_debug_malloc_atomic_uncollectable(size_t bytes,
+						  const char *file, int line)
+{
+	return allocate_guarded(kind_numbered(KIND_ATOMIC_UNCOLLECTABLE), bytes,
+				file, line);
+}
+
 SYNONYM(GC_debug_malloc_stubborn, GC_debug_malloc);
 SYNONYM(GC_debug_malloc_ignore_off_page, GC_debug_malloc);
 SYNONYM(GC_debug_malloc_atomic_ignore_off_page, GC_debug_malloc_atomic);

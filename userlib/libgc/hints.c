@@ -73,7 +73,7 @@ EXPORT void GC_register_altstack(void *stack, GC_word size, void *signal_stack,
 	(void)signal_size;
 }
 
-/* The page tables see each store, and no client sees a fault. */
+/* The page tables see each store. */
 EXPORT void GC_end_stubborn_change(const void *object)
 {
 	(void)object;
@@ -82,11 +82,6 @@ EXPORT void GC_end_stubborn_change(const void *object)
 SYNONYM(GC_change_stubborn, GC_end_stubborn_change);
 SYNONYM(GC_debug_change_stubborn, GC_end_stubborn_change);
 SYNONYM(GC_debug_end_stubborn_change, GC_end_stubborn_change);
-
-EXPORT void GC_ptr_store_and_dirty(void *slot, const void *value)
-{
-	*(const void **)slot = value;
-}
 
 EXPORT int GC_incremental_protection_needs(void)
 {
@@ -98,8 +93,7 @@ EXPORT void GC_push_finalizer_structures(void)
 {
 }
 
-/* Passing a pointer to it is what keeps the object alive. */
-EXPORT void GC_noop1(GC_word word)
+/* Objects stay valid until the process ends. */
+EXPORT void GC_deinit(void)
 {
-	(void)word;
 }

@@ -113,6 +113,7 @@ void kinds_init(void)
 	add_numbered(conservative, 0);
 	add_numbered(conservative, TYPE_IMMORTAL);
 	add_numbered(data, TYPE_UNCLEARED | TYPE_IMMORTAL);
+	add_numbered(conservative, 0);
 	critical_leave();
 }
 

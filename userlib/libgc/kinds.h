@@ -7,13 +7,13 @@
 
 #pragma GCC visibility push(hidden)
 
-/* Clients know these numbers. */
+/* Clients know the first four numbers. */
 enum {
 	KIND_ATOMIC,
 	KIND_NORMAL,
 	KIND_UNCOLLECTABLE,
 	KIND_ATOMIC_UNCOLLECTABLE,
-	BUILT_IN_KINDS,
+	KIND_OWN, /* conservative, and never a leak: not the client's */
 	MAX_KINDS = 256
 };
 

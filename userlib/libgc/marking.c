@@ -21,7 +21,7 @@ EXPORT unsigned int GC_new_proc(GC_mark_proc procedure)
 	front_lock();
 	index = procedure_count++;
 	if (index == TYPED_PROCEDURE)
-		log_fatal("GC_new_proc: there are too many");
+		log_fatal("%s: there are too many", __func__);
 	procedures[index] = procedure;
 	threads_notice_mark_procedure();
 	front_unlock();

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The checks of pointer arithmetic and stores that GC_DEBUG turns on. */
+/* What the macros for pointer arithmetic and stores call, checks included. */
 #include "libgc/front.h"
 #include "libgc/log.h"
 
@@ -76,4 +76,15 @@ EXPORT void *GC_post_incr(void **slot, ptrdiff_t bytes)
 EXPORT void GC_debug_ptr_store_and_dirty(void *slot, const void *value)
 {
 	*(void **)GC_is_visible(slot) = GC_is_valid_displacement((void *)value);
+}
+
+EXPORT void GC_ptr_store_and_dirty(void *slot, const void *value)
+{
+	*(const void **)slot = value;
+}
+
+/* Passing a pointer to it is what keeps the object alive. */
+EXPORT void GC_noop1(GC_word word)
+{
+	(void)word;
 }

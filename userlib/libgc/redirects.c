@@ -78,7 +78,7 @@ EXPORT int GC_pthread_create(pthread_t *thread,
 			     const pthread_attr_t *attributes,
 			     void *(*start)(void *), void *argument)
 {
-	struct launch *launch = malloc_try(kind_numbered(KIND_NORMAL),
+	struct launch *launch = malloc_try(kind_numbered(KIND_OWN),
 					   malloc_padded(sizeof(*launch)));
 	int state = PTHREAD_CREATE_JOINABLE, error;
 

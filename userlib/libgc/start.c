@@ -66,11 +66,6 @@ EXPORT int GC_is_init_called(void)
 	return !!front_arena_if_any();
 }
 
-/* Objects stay valid until the process ends. */
-EXPORT void GC_deinit(void)
-{
-}
-
 EXPORT unsigned int GC_get_version(void)
 {
 	return GC_VERSION_MAJOR << 16 | GC_VERSION_MINOR << 8 |
@@ -93,7 +88,7 @@ EXPORT void GC_set_all_interior_pointers(int value)
 EXPORT void GC_register_displacement(size_t offset)
 {
 	if (offset >= MAX_OFFSETS)
-		log_fatal("GC_register_displacement: %zu is too large", offset);
+		log_fatal("%s: %zu is too large", __func__, offset);
 	__atomic_fetch_or(&displacements[offset / 64],
 			  (uint64_t)1 << offset % 64, __ATOMIC_RELAXED);
 }

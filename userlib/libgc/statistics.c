@@ -43,8 +43,9 @@ void statistics_report_freed(void)
 }
 
 /* Threads count their runs of slots ahead, and take back what is left over. */
-static void update_totals(const gca_arena *arena)
+void statistics_update(void)
 {
+	const gca_arena *arena = front.arena;
 	size_t allocated = arena->heap.bytes_allocated;
 
 	arena_for_each_mutator(arena, mutator)
@@ -57,10 +58,9 @@ static void update_totals(const gca_arena *arena)
 
 void statistics_record(const struct cycle *cycle)
 {
-	const gca_arena *arena = front.arena;
-	size_t live = heap_old_bytes(&arena->heap);
+	size_t live = heap_old_bytes(&front.arena->heap);
 
-	update_totals(arena);
+	statistics_update();
 	totals.reclaimed += excess(cycle->old_bytes + cycle->young_bytes, live);
 	totals.young_since_last += cycle->young_bytes;
 	if (cycle->full && totals.timing)
@@ -101,7 +101,8 @@ static struct GC_prof_stats_s read_figures(void)
 
 	if (!front_arena_if_any())
 		return figures;
-	update_totals(front_lock());
+	front_lock();
+	statistics_update();
 	unmapped = excess(totals.peak_heap, GC_get_heap_size());
 	figures = (struct GC_prof_stats_s){
 		.heapsize_full = totals.peak_heap,

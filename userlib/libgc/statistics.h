@@ -21,6 +21,9 @@ static inline void statistics_count_freed(size_t bytes)
 		statistics_report_freed();
 }
 
+/* Under the lock. Before a collection too, when the heap is at its largest. */
+void statistics_update(void);
+
 /* After the sweep, with the threads still stopped. */
 void statistics_record(const struct cycle *cycle);
 
