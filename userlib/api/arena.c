@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Creating, collecting and inspecting arenas. */
 #include "api/result.h"
+#include "base/report.h"
 #include "collector/collect.h"
 #include "collector/mutator.h"
+#include "collector/reaper.h"
 
 static bool read_encoding(const struct gca_encoding *given,
 			  struct encoding *encoding)
@@ -38,10 +40,27 @@ static void send_event(gca_arena *arena, enum phase phase,
 		arena->options.on_event(arena, &event, arena->options.context);
 }
 
+static struct authority *make_authority(const struct gca_options *options)
+{
+	struct authority *parent =
+		options->parent ? options->parent->authority : NULL;
+	uint64_t rights = options->rights ? options->rights & ALL_RIGHTS :
+					    ALL_RIGHTS;
+	struct authority *authority;
+
+	if (options->rights && rights & ~authority_rights(parent))
+		return fail(EPERM);
+	critical_enter();
+	authority = authority_create(parent, rights, options->io);
+	critical_leave();
+	return authority ? authority : fail(ENOMEM);
+}
+
 gca_arena *gca_arena_create(enum gca_roots roots,
 			    const struct gca_options *options)
 {
 	static const struct gca_options defaults;
+	struct authority *authority;
 	struct encoding encoding;
 	gca_arena *arena;
 
@@ -52,18 +71,56 @@ gca_arena *gca_arena_create(enum gca_roots roots,
 		errno = EINVAL;
 		return NULL;
 	}
+	authority = make_authority(options);
+	if (!authority)
+		return NULL;
 	arena = arena_create(roots, &encoding, options->heap_limit);
-	if (arena) {
-		arena->options = *options;
-		arena->hooks.notify = options->on_event ? send_event : NULL;
+	if (!arena) {
+		critical_enter();
+		authority_drop(authority);
+		critical_leave();
+		return NULL;
 	}
+	arena->authority = authority;
+	arena->options = *options;
+	arena->hooks.notify = options->on_event ? send_event : NULL;
+	arena->heap.tenure.learns = !options->no_learning;
 	return arena;
 }
 
 void gca_arena_destroy(gca_arena *arena)
 {
+	if (arena && arena->reaping.released)
+		fatal("gca_arena_destroy() of an arena that was released");
 	if (arena)
 		arena_destroy(arena);
+}
+
+void gca_arena_release(gca_arena *arena)
+{
+	if (!arena)
+		return;
+	gca_leave(arena);
+	reaper_release(arena);
+}
+
+gca_arena *gca_arena_of(const void *pointer)
+{
+	return arena_of((uintptr_t)pointer);
+}
+
+void *gca_arena_context(const gca_arena *arena)
+{
+	return arena ? arena->options.context : fail(EINVAL);
+}
+
+int gca_collect_together(gca_arena *const *arenas, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (!arenas || !arenas[i])
+			return result_of(EINVAL);
+	}
+	return result_of(reaper_collect_together(arenas, count));
 }
 
 int gca_collect(gca_arena *arena, enum gca_collection kind)
@@ -77,7 +134,7 @@ int gca_collect(gca_arena *arena, enum gca_collection kind)
 /* Of a huge object's chunks, only the headers and one block are ever touched. */
 static size_t metadata_bytes(const struct heap *heap)
 {
-	size_t bytes = heap->spaces.count * sizeof(struct space);
+	size_t bytes = heap->space_count * sizeof(struct space);
 
 	heap_for_each_chunk(heap, chunk)
 		bytes += chunk->huge ? PAGE_BYTES :
@@ -101,6 +158,13 @@ void gca_stats_read(gca_arena *arena, struct gca_stats *stats)
 	now.bytes_released = heap->bytes_released;
 	now.heap_bytes = heap->resident_pages * PAGE_BYTES;
 	now.metadata_bytes = metadata_bytes(heap);
+	now.bytes_pretenured = heap->tenure.bytes;
+	now.wrappers = arena->wrappers.young.count + arena->wrappers.old.count;
+	now.resources = arena->resources.used;
+	now.resource_bytes = arena->resources.bytes;
+	now.resource_segments = arena->resources.segments;
+	now.table_compactions = arena->resources.compactions;
+	now.table_compactions_dropped = arena->resources.compactions_dropped;
 	arena_unlock(arena);
 	*stats = now;
 }

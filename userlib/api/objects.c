@@ -12,12 +12,6 @@ struct array_size {
 	size_t first_key, key, bytes;
 };
 
-static void *fail(int error)
-{
-	errno = error;
-	return NULL;
-}
-
 static NOINLINE size_t register_type(const gca_type *type, bool array)
 {
 	int error = EINVAL;
@@ -215,6 +209,9 @@ static void *resize(struct mutator *mutator, void *pointer,
 			"resizes what is not an array of the type that it names");
 		return fail(EINVAL);
 	}
+	if (object.block->space->domain &&
+	    object.block->space->domain != mutator->allocator.table.domain)
+		return fail(EXDEV);
 	/* Whoever has pinned an object relies on all of it staying where it is. */
 	pinned = is_pinned(arena, &object);
 	if (!pinned && !wastes_chunks(&object, size) &&
@@ -226,6 +223,10 @@ static void *resize(struct mutator *mutator, void *pointer,
 /* The callback may collect. If it leaves by longjmp, an outer scope drops the handle. */
 static bool may_retry_holding(gca_arena *arena, void **array, size_t bytes)
 {
+	const struct encoding *encoding = &arena->heap.encoding;
+	/* What makes an address a value that a handle follows. */
+	uintptr_t tag = (encoding->least & ~ADDRESS_MASK) +
+			(uintptr_t)__builtin_ctz(encoding->low_tags);
 	gca_scope scope;
 	void **handle;
 	bool retry;
@@ -233,11 +234,11 @@ static bool may_retry_holding(gca_arena *arena, void **array, size_t bytes)
 	if (arena->mode == GCA_ROOTS_AUTO)
 		return may_retry(arena, bytes);
 	scope = gca_scope_open(arena);
-	handle = gca_handle(arena, *array);
+	handle = gca_handle(arena, (char *)*array + tag);
 	if (!handle)
 		return false;
 	retry = may_retry(arena, bytes);
-	*array = *handle;
+	*array = (char *)*handle - tag;
 	gca_scope_close(arena, scope);
 	return retry;
 }

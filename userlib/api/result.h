@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* How the calls that return int report an error. */
+/* How calls report an error. */
 #ifndef API_RESULT_H
 #define API_RESULT_H
 
 #include <errno.h>
+#include <stddef.h>
 
 static inline int result_of(int error)
 {
@@ -11,6 +12,12 @@ static inline int result_of(int error)
 		return 0;
 	errno = error;
 	return -1;
+}
+
+static inline void *fail(int error)
+{
+	errno = error;
+	return NULL;
 }
 
 #endif

@@ -61,6 +61,11 @@ extern const struct backend module_backend, userfaultfd_backend, none_backend;
 /* The one in use, once backend_choose() has succeeded. */
 extern const struct backend *backend;
 
+static inline bool backend_is_connected(void)
+{
+	return !backend->connected || backend->connected();
+}
+
 /* Returns 0, or an errno after a message. @name may be NULL for the best. */
 int backend_choose(const char *name);
 

@@ -71,13 +71,21 @@ void pool_free(void *memory, size_t bytes)
 	pthread_mutex_unlock(&pool_lock);
 }
 
-void *pool_grow(void *memory, size_t old_bytes, size_t new_bytes)
+bool pool_reserve(void *array, size_t *capacity, size_t index, size_t each)
 {
-	void *grown = pool_alloc(new_bytes);
+	size_t count = (size_t)1 << log2_ceiling(index + 1);
+	void *old, *grown;
 
-	if (grown && memory) {
-		memcpy(grown, memory, old_bytes);
-		pool_free(memory, old_bytes);
-	}
-	return grown;
+	if (index < *capacity)
+		return true;
+	grown = pool_alloc(count * each);
+	if (!grown)
+		return false;
+	memcpy(&old, array, sizeof(old));
+	if (old)
+		memcpy(grown, old, *capacity * each);
+	pool_free(old, *capacity * each);
+	memcpy(array, &grown, sizeof(grown));
+	*capacity = count;
+	return true;
 }

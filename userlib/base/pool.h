@@ -15,7 +15,10 @@ extern pthread_mutex_t pool_lock;
 void *pool_alloc(size_t bytes);
 void pool_free(void *memory, size_t bytes);
 
-/* As realloc; the added bytes are zero. */
-void *pool_grow(void *memory, size_t old_bytes, size_t new_bytes);
+/*
+ * Makes @index valid in the array that *@array points to, which has *@capacity
+ * elements of @each bytes. Those added are zero.
+ */
+bool pool_reserve(void *array, size_t *capacity, size_t index, size_t each);
 
 #endif

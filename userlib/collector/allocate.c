@@ -15,12 +15,13 @@ static enum allocation try_refill(struct mutator *mutator, size_t key)
 	enum allocation result = ALLOCATED;
 
 	critical_enter();
-	if (unlikely(key >= allocator->cursor_count)) {
+	if (unlikely(key >= allocator->table.count)) {
 		if (!allocator_reserve(allocator, key))
 			result = OUT_OF_MEMORY;
 		mutator_cache(mutator);
 	}
-	if (result == ALLOCATED && cursor_is_empty(&allocator->cursors[key]))
+	if (result == ALLOCATED &&
+	    cursor_is_empty(&allocator->table.cursors[key]))
 		result =
 			allocator_refill(allocator, &mutator->arena->heap, key);
 	critical_leave();
@@ -64,14 +65,14 @@ void *allocate_small(struct mutator *mutator, size_t key)
 			       NULL;
 
 	if (!object && refill(mutator, key))
-		object = cursor_take(&mutator->allocator.cursors[key]);
+		object = cursor_take(&mutator->allocator.table.cursors[key]);
 	return object;
 }
 
 /* Links the rest of the cursor's block, and returns the first. */
 static void *take_block_as_list(struct allocator *allocator, size_t key)
 {
-	struct gca_cursor *cursor = &allocator->cursors[key];
+	struct gca_cursor *cursor = &allocator->table.cursors[key];
 	void *first, **link = &first;
 
 	do {
@@ -115,6 +116,7 @@ void deallocate(struct mutator *mutator, const struct object *object)
 }
 
 struct large_request {
+	struct domain *domain;
 	size_t key, bytes;
 	struct block *source;
 	size_t added_bytes; /* to the heap */
@@ -133,7 +135,7 @@ static enum allocation place_large(gca_arena *arena,
 	if (!request->has_collected && heap->used_pages &&
 	    heap->young_bytes + request->added_bytes > heap->young_budget)
 		return OVER_BUDGET;
-	space = space_get(heap, request->key);
+	space = space_get(heap, request->domain, request->key);
 	*block = space ? large_allocate(heap, space, request->bytes,
 					request->source) :
 			 NULL;
@@ -175,7 +177,12 @@ void *allocate_large(struct mutator *mutator, size_t key, size_t bytes,
 		     struct block *source)
 {
 	gca_arena *arena = mutator->arena;
-	struct large_request request = { key, bytes, source, bytes, false };
+	struct large_request request = { mutator->allocator.table.domain,
+					 key,
+					 bytes,
+					 source,
+					 bytes,
+					 false };
 	struct shortage shortage = { 0 };
 	enum allocation result;
 	void *object = NULL;

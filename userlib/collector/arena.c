@@ -15,6 +15,7 @@
 #include "collector/roots.h"
 #include "collector/stacks.h"
 #include "collector/trace.h"
+#include "collector/wrappers.h"
 #include "heap/region.h"
 
 #define TURN_TAKEN WATCH_ONE
@@ -38,54 +39,27 @@ void arenas_release(void)
 	pthread_mutex_unlock(&arenas_lock);
 }
 
-static bool try_turn(gca_arena *arena)
+bool arena_try_turn(gca_arena *arena)
 {
 	return watch_replace(&arena->turn, 0, TURN_TAKEN);
 }
 
-static void await_turn(gca_arena *arena)
+void arena_await_turn(gca_arena *arena)
 {
 	watch_wait(&arena->turn, TURN_TAKEN, thread_spin_time(), 0);
 }
 
 void arena_take_turn(gca_arena *arena)
 {
-	while (!try_turn(arena))
-		await_turn(arena);
+	while (!arena_try_turn(arena))
+		arena_await_turn(arena);
 }
 
-struct turn_attempt {
-	gca_arena *arena;
-	void (*call)(void *context);
-	void *context;
-	bool taken;
-};
-
-static void attempt_turn(void *context)
+void arenas_hold_loader(void (*call)(void *), void *context)
 {
-	struct turn_attempt *attempt = context;
-
-	attempt->taken = try_turn(attempt->arena);
-	if (attempt->taken)
-		attempt->call(attempt->context);
-}
-
-void arena_begin_turn(gca_arena *arena, void (*call)(void *), void *context)
-{
-	struct turn_attempt attempt = { arena, call, context, false };
-
-	for (;;) {
-		if (arena->mode == GCA_ROOTS_AUTO) {
-			pthread_rwlock_rdlock(&fork_gate);
-			image_hold(attempt_turn, &attempt);
-			pthread_rwlock_unlock(&fork_gate);
-		} else {
-			attempt_turn(&attempt);
-		}
-		if (attempt.taken)
-			return;
-		await_turn(arena);
-	}
+	pthread_rwlock_rdlock(&fork_gate);
+	image_hold(call, context);
+	pthread_rwlock_unlock(&fork_gate);
 }
 
 void arena_end_turn(gca_arena *arena)
@@ -105,8 +79,8 @@ void arena_await_collection(gca_arena *arena)
 		thread_park(pass_turn, arena);
 }
 
-static pthread_mutex_t *const inner_locks[] = { &layout_lock, &region_lock,
-						&pool_lock };
+static pthread_mutex_t *const inner_locks[] = { &export_lock, &layout_lock,
+						&region_lock, &pool_lock };
 
 /* With every turn taken, no thread is stopped, nor will be until the fork. */
 static void lock_everything(void *unused)
@@ -197,16 +171,42 @@ static void start_once(void)
 	errno = saved_errno;
 }
 
-static void enlist(void *context)
+struct held_call {
+	void (*call)(gca_arena *arena);
+	gca_arena *arena;
+};
+
+static void call_parked(void *context)
 {
-	gca_arena *arena = context;
+	const struct held_call *held = context;
 
 	arenas_hold();
+	held->call(held->arena);
+	arenas_release();
+}
+
+/* Parking takes system calls, so it is left out where there is no wait. */
+static void with_arenas_held(void (*call)(gca_arena *), gca_arena *arena)
+{
+	bool at_once;
+
+	critical_enter();
+	at_once = !pthread_mutex_trylock(&arenas_lock);
+	if (at_once) {
+		call(arena);
+		arenas_release();
+	}
+	critical_leave();
+	if (!at_once)
+		thread_park(call_parked, &(struct held_call){ call, arena });
+}
+
+static void enlist(gca_arena *arena)
+{
 	arena->next = arenas;
 	if (arenas)
 		arenas->previous = arena;
 	arenas = arena;
-	arenas_release();
 }
 
 static void apply_limit(gca_arena *arena, size_t bytes)
@@ -234,7 +234,9 @@ gca_arena *arena_create(enum gca_roots mode, const struct encoding *encoding,
 	policy_init(&arena->policy, &arena->heap);
 	arena->mode = mode;
 	arena->stats.backend = backend->name;
-	thread_park(enlist, arena);
+	arena->first_compartment.arena = arena;
+	arena->stats.compartments = 1;
+	with_arenas_held(enlist, arena);
 	return arena;
 }
 
@@ -256,18 +258,21 @@ void arena_expect(gca_arena *arena, size_t bytes)
 	policy_refit(&arena->policy, &arena->heap);
 }
 
-static void dismantle(void *context)
+static void unlist(gca_arena *arena)
 {
-	gca_arena *arena = context;
-
-	arenas_hold();
 	*(arena->previous ? &arena->previous->next : &arenas) = arena->next;
 	if (arena->next)
 		arena->next->previous = arena->previous;
 	mutators_orphan(arena);
-	arenas_release();
+}
+
+static void dismantle(void *context)
+{
+	gca_arena *arena = context;
 
 	region_reconnect();
+	resources_destroy(arena);
+	wrappers_destroy(arena);
 	roots_destroy(arena);
 	stacks_destroy(arena);
 	aged_map_destroy(&arena->pins);
@@ -276,10 +281,27 @@ static void dismantle(void *context)
 	for (size_t kind = 0; kind < LINK_KINDS; kind++)
 		aged_map_destroy(&arena->links[kind]);
 	heap_destroy(&arena->heap);
+	compartments_destroy(arena);
+	authority_drop(arena->authority);
 	pool_free(arena, sizeof(*arena));
+}
+
+void arena_destroy_held(gca_arena *arena)
+{
+	unlist(arena);
+	dismantle(arena);
 }
 
 void arena_destroy(gca_arena *arena)
 {
-	thread_park(dismantle, arena);
+	with_arenas_held(unlist, arena);
+	/* Other arenas' collections can wait for a short job that calls nothing. */
+	if (arena->heap.resident_pages > WARM_PAGES || arena->resources.used ||
+	    !backend_is_connected()) {
+		thread_park(dismantle, arena);
+		return;
+	}
+	critical_enter();
+	dismantle(arena);
+	critical_leave();
 }

@@ -3,18 +3,28 @@
 #ifndef COLLECTOR_ARENA_H
 #define COLLECTOR_ARENA_H
 
+#include "collector/authority.h"
+#include "collector/compartment.h"
 #include "collector/finalizers.h"
 #include "collector/hooks.h"
 #include "collector/links.h"
 #include "collector/thread.h"
 
+/* What becomes of an arena that the program has let go of: see reaper.h. */
+struct reaping {
+	bool released; /* set under export_lock */
+	bool is_due, gathered, found_empty;
+	size_t waited, patience; /* in full collections of others */
+	gca_arena *next;
+};
+
 /*
  * Locks nest in this order: the list of arenas, the loader's, an arena's turn,
- * the heap's, and then the layouts', the regions' and the pool's. The first
- * three are waited for parked.
+ * the heap's, and then the exports', the layouts', the regions' and the pool's.
+ * The first three are waited for parked.
  */
 struct gca_arena {
-	/* Its lock covers the arena too. A collection holds it after the stop. */
+	/* First. Its lock covers the arena too. A collection holds it after the stop. */
 	struct heap heap;
 	enum gca_roots mode;
 	size_t limit_bytes;
@@ -35,6 +45,17 @@ struct gca_arena {
 	uint64_t last_identity;
 	struct finalizers finalizers;
 	struct aged_map links[LINK_KINDS]; /* objects, by link */
+	struct resources resources;
+	struct authority *authority;
+
+	gca_compartment first_compartment; /* lives as long as the arena */
+	struct aged_map wrappers; /* a set, of those that are not cut */
+	struct aged_map exports; /* struct export, by object */
+	/* These three are changed under export_lock. */
+	size_t export_roots;
+	struct group *group; /* while it is collected with others */
+	struct trace *trace_in_group;
+	struct reaping reaping;
 
 	bool needs_full; /* a minor collection would not be sound */
 	struct policy policy;
@@ -64,19 +85,28 @@ void arena_expect(gca_arena *arena, size_t bytes);
 
 void arena_destroy(gca_arena *arena);
 
+/* The same, for a caller who holds all arenas. */
+void arena_destroy_held(gca_arena *arena);
+
+/* NULL for an address outside every arena. */
+static inline gca_arena *arena_of(uintptr_t address)
+{
+	return (gca_arena *)heap_of(address);
+}
+
 /* Returns the first arena, and keeps all from being destroyed. The caller is parked. */
 gca_arena *arenas_hold(void);
 void arenas_release(void);
 
-/* The caller is parked. */
-void arena_take_turn(gca_arena *arena);
+bool arena_try_turn(gca_arena *arena);
 void arena_end_turn(gca_arena *arena);
 
-/*
- * Takes the turn and runs @call; with automatic roots, under the loader's lock.
- * That is not held while waiting, since the program's threads need it too.
- */
-void arena_begin_turn(gca_arena *arena, void (*call)(void *), void *context);
+/* For these three the caller is parked. The first only waits for it to be free. */
+void arena_await_turn(gca_arena *arena);
+void arena_take_turn(gca_arena *arena);
+
+/* Runs @call under the loader's lock. It must not wait for a turn. */
+void arenas_hold_loader(void (*call)(void *), void *context);
 
 /* Returns once a collection that has already begun is over. */
 void arena_await_collection(gca_arena *arena);

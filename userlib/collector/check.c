@@ -7,6 +7,7 @@
 #include "base/report.h"
 #include "base/settings.h"
 #include "collector/roots.h"
+#include "collector/wrappers.h"
 #include "heap/sweep.h"
 
 #define POISON_WORD (UINTPTR_MAX / UINT8_MAX * POISON_BYTE)
@@ -43,7 +44,7 @@ static const char *fault_of(const struct heap *heap, enum gca_field_kind kind,
 	    !heap_of(address))
 		return NULL;
 	if (heap_of(address) != heap)
-		return "points into another arena";
+		return "points into another arena: use gca_wrap()";
 	if (!object_find(heap, address, target))
 		return "points to no live object: was it kept outside the roots across a collection?";
 	return NULL;
@@ -84,12 +85,22 @@ static void check_within(const struct inspection *inspection,
 		     *(const word_t *)(at + field->base), &base) ||
 	    !base.block)
 		return;
-	for (size_t i = 0; i < field->words; i++) {
+	for (size_t i = 0; i < field->count; i++) {
 		if (words[i] &&
 		    words[i] - base.start > block_object_size(base.block))
 			report_field(inspection, field, &words[i],
 				     "is not within its base's object");
 	}
+}
+
+static bool crosses_compartments(const struct object *holder,
+				 const struct object *target)
+{
+	const struct space *from = holder->block->space;
+	const struct domain *to = target->block->space->domain;
+
+	return to && to != from->domain &&
+	       from->layout->origin != &wrapper_type;
 }
 
 static void check_word(const struct inspection *inspection,
@@ -99,6 +110,9 @@ static void check_word(const struct inspection *inspection,
 	const char *fault =
 		fault_of(inspection->heap, field->kind, *word, &target);
 
+	if (!fault && target.block &&
+	    crosses_compartments(&inspection->holder, &target))
+		fault = "points into another compartment: use gca_wrap()";
 	if (!fault && inspection->harvested && target.block &&
 	    !is_old(&target) && is_old(&inspection->holder) &&
 	    !is_dirty(&inspection->holder, word))
@@ -114,6 +128,8 @@ static void check_coupled(const struct inspection *inspection,
 		check_within(inspection, field, at);
 		return;
 	}
+	if (field->kind == GCA_FIELD_RESOURCE)
+		return;
 	check_word(inspection, field, (const word_t *)(at + field->base));
 	check_word(inspection, field, (const word_t *)(at + field->offset));
 }

@@ -34,8 +34,8 @@ bool evacuate_refill(struct marker *marker, struct space *space,
 	if (cursor_advance(cursor))
 		return true;
 	pthread_mutex_lock(&trace->lock);
-	filled = cursor_refill_to_space(cursor, &marker->spare[space->kind],
-					trace->heap, space);
+	filled = cursor_refill_to_space(cursor, marker->spare, trace->heap,
+					space);
 	pthread_mutex_unlock(&trace->lock);
 	if (!filled)
 		__atomic_store_n(&space->to_space_full, true, __ATOMIC_RELAXED);

@@ -34,7 +34,7 @@ struct marker {
 	struct trace *trace;
 	size_t number;
 	struct work *top;
-	struct span spare[CHUNK_KINDS];
+	struct span spare[POOLS];
 	size_t bytes_moved;
 	/* Positive while objects tend to lead to many more in their own page. */
 	long cluster_credit;
@@ -46,14 +46,17 @@ struct waiters;
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): keeps writers apart */
 struct trace {
 	struct trace *next;
+	bool listed;
 	bool taken; /* acquired and released, to hand its memory over */
 
 	struct heap *heap;
 	bool full, moving, parallel;
 	bool clearing; /* weak fields whose objects are unmarked */
+	bool rewriting; /* handles whose entries are evacuated */
+	struct resources *resources;
 	uint64_t number; /* that no other has had */
-	recruiter *recruit;
-	void *recruit_context;
+	void (*recruit)(void *context, size_t count);
+	void *context;
 	bool was_long;
 	struct waiters *waiters; /* while keys are watched, by one marker alone */
 	size_t by_page_bytes; /* an array this long refers to every page many times */
@@ -133,6 +136,10 @@ void scan_part(struct marker *marker, uintptr_t from, uintptr_t to);
 void scan_page(struct marker *marker, struct chunk *chunk, size_t page);
 void scan_roots(struct marker *marker, word_t *first, word_t *end);
 
+/* Keeps alive what @word refers to, and returns how far that has moved. */
+uintptr_t scan_word(struct marker *marker, enum gca_field_kind kind,
+		    uintptr_t word);
+
 /* Marks all that the object refers to before it returns. */
 void scan_eagerly(struct marker *marker, const struct object *object);
 
@@ -142,8 +149,11 @@ void trace_stop_moving(struct trace *trace);
 
 /* weak.c */
 
+void weak_visit_resource(struct marker *marker, gca_resource *field);
 void weak_visit(struct marker *marker, word_t *field);
 void weak_visit_ephemeron(struct marker *marker, word_t *key, word_t *value);
+
+void weak_rewrite_resources(struct trace *trace);
 
 /* For an object that has just been marked in a block that was to be evacuated. */
 void weak_wake(struct waiters *waiters, uintptr_t start);

@@ -23,8 +23,8 @@ static void uncache(const struct mutator *mutator)
 void mutator_cache(struct mutator *mutator)
 {
 	this_thread.cached = mutator;
-	gca_cursor_cache.cursors = mutator->allocator.cursors;
-	gca_cursor_cache.count = mutator->allocator.cursor_count;
+	gca_cursor_cache.cursors = mutator->allocator.table.cursors;
+	gca_cursor_cache.count = mutator->allocator.table.count;
 	__atomic_store_n(&gca_cursor_cache.arena, mutator->arena,
 			 __ATOMIC_RELAXED);
 }
@@ -181,16 +181,16 @@ struct mutator *mutator_prepare(gca_arena *arena)
 	}
 	mutator->arena = arena;
 	mutator->thread = &this_thread;
+	mutator->allocator.table.domain = &arena->first_compartment.domain;
 	map_insert(mutators, (uintptr_t)arena, (uintptr_t)mutator);
 	return mutator;
 }
 
-static void join_parked(void *context)
+/* With the turn, which it ends. */
+static void enlist(struct mutator *mutator)
 {
-	struct mutator *mutator = context;
 	gca_arena *arena = mutator->arena;
 
-	arena_take_turn(arena);
 	arena_lock(arena);
 	mutator->next = arena->mutators;
 	if (arena->mutators)
@@ -201,9 +201,26 @@ static void join_parked(void *context)
 	arena_end_turn(arena);
 }
 
+static void join_parked(void *context)
+{
+	struct mutator *mutator = context;
+
+	arena_take_turn(mutator->arena);
+	enlist(mutator);
+}
+
+/* Parking takes system calls, which a short-lived arena would notice. */
 void mutator_join(struct mutator *mutator)
 {
-	thread_park(join_parked, mutator);
+	bool at_once;
+
+	critical_enter();
+	at_once = arena_try_turn(mutator->arena);
+	if (at_once)
+		enlist(mutator);
+	critical_leave();
+	if (!at_once)
+		thread_park(join_parked, mutator);
 }
 
 struct mutator *mutator_switch(gca_arena *arena)

@@ -79,6 +79,8 @@ void trace_pin_words(struct trace *trace, struct extent extent)
 	size_t count = excess(extent.end, (uintptr_t)words) / WORD_BYTES;
 	struct scan scan = scan_open(&trace->markers[0], false);
 
+	if (trace->resources->used)
+		resources_pin(trace->resources, extent);
 	scan.by_page = count * WORD_BYTES >= trace->by_page_bytes;
 	for (; count >= 64; words += 64, count -= 64) {
 		uint64_t candidates =

@@ -77,7 +77,9 @@ static void set_budgets(struct policy *policy, struct heap *heap)
 	size_t taken = max_size(excess(heap_old_bytes(heap), policy->live),
 				excess(heap->used_pages, policy->used_pages) *
 					PAGE_BYTES);
-	size_t budget = excess(policy->room, taken);
+	size_t budget =
+		excess(policy->room, taken + excess(heap->outside_bytes,
+						    policy->outside_bytes));
 
 	policy->left = budget;
 	policy->full_is_due = !heap->tracking || policy->left < policy->nursery;
@@ -124,11 +126,13 @@ static void size_heap(struct policy *policy, struct heap *heap)
 	size_t room = (heap->old_bytes[CHUNK_POINTERS] *
 			       (policy->pressed ? ROOM_WHEN_PRESSED :
 						  ROOM_FOR_POINTERS) +
-		       heap->old_bytes[CHUNK_DATA] * ROOM_FOR_DATA) /
+		       (heap->old_bytes[CHUNK_DATA] + heap->outside_bytes) *
+			       ROOM_FOR_DATA) /
 		      16;
 
 	policy->live = heap_old_bytes(heap);
 	policy->used_pages = heap->used_pages;
+	policy->outside_bytes = heap->outside_bytes;
 	policy->earned_room = room + BASE_ROOM;
 	fit_room(policy, heap);
 }

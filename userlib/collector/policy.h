@@ -29,7 +29,7 @@ struct policy {
 	size_t expected; /* by the program, of the heap */
 	size_t room; /* what may be added to that before the next */
 	size_t left; /* of the room, at the last collection */
-	size_t used_pages; /* at the last full collection */
+	size_t used_pages, outside_bytes; /* at the last full collection */
 	size_t nursery;
 	bool full_is_due;
 	bool fragmented;

@@ -5,9 +5,8 @@
 /* In an array, the marks of the element this far on are fetched. */
 #define LOOK_AHEAD 16
 
-/* Keeps alive what @word refers to, and returns how far that has moved. */
-static uintptr_t reach_now(struct marker *marker, enum gca_field_kind kind,
-			   uintptr_t word)
+uintptr_t scan_word(struct marker *marker, enum gca_field_kind kind,
+		    uintptr_t word)
 {
 	struct scan scan = scan_open(marker, marker->trace->parallel);
 	uintptr_t address, distance = 0;
@@ -37,7 +36,7 @@ static void visit_word(struct marker *marker, enum gca_field_kind kind,
 {
 	uintptr_t word = load(field);
 
-	adjust(field, word, reach_now(marker, kind, word));
+	adjust(field, word, scan_word(marker, kind, word));
 }
 
 /* The bases are updated last and under the lock, so no distance counts twice. */
@@ -55,9 +54,9 @@ static void visit_within(struct marker *marker, const struct record *record,
 
 		if (field->kind != GCA_FIELD_WITHIN)
 			continue;
-		distance = reach_now(marker, field->base_kind,
+		distance = scan_word(marker, field->base_kind,
 				     load((word_t *)(at + field->base)));
-		for (size_t i = 0; i < field->words; i++)
+		for (size_t i = 0; i < field->count; i++)
 			adjust(&words[i], words[i], words[i] ? distance : 0);
 	}
 	for (const struct field *field = record->fields; field < end; field++) {
@@ -75,13 +74,16 @@ static void visit_coupled(struct marker *marker, const struct record *record,
 
 	for (size_t i = 0; i < record->coupled_count; i++) {
 		const struct field *field = &record->fields[i];
+		gca_resource *handles = (gca_resource *)(at + field->offset);
 
-		if (field->kind == GCA_FIELD_WITHIN)
-			has_within = true;
-		else
+		has_within |= field->kind == GCA_FIELD_WITHIN;
+		if (field->kind == GCA_FIELD_EPHEMERON)
 			weak_visit_ephemeron(marker,
 					     (word_t *)(at + field->base),
 					     (word_t *)(at + field->offset));
+		for (size_t j = 0;
+		     field->kind == GCA_FIELD_RESOURCE && j < field->count; j++)
+			weak_visit_resource(marker, &handles[j]);
 	}
 	if (has_within)
 		visit_within(marker, record, at);
@@ -250,9 +252,9 @@ static void scan_marked(struct marker *marker, struct block *block)
 	scan_close(&scan);
 }
 
-/* No filter can tell what a trace function will find. */
-static void scan_traced(struct marker *marker, const struct block *block,
-			uintptr_t page)
+/* No filter can tell a handle, or what a trace function will find. */
+static void scan_unfiltered(struct marker *marker, const struct block *block,
+			    uintptr_t page)
 {
 	uintptr_t base = block_start(block);
 	size_t size = block_object_size(block);
@@ -280,8 +282,9 @@ void scan_page(struct marker *marker, struct chunk *chunk, size_t page)
 		scan_marked(marker, block);
 		return;
 	}
-	if (block->space->layout->trace) {
-		scan_traced(marker, block, (uintptr_t)words);
+	if (block->space->layout->trace ||
+	    block->space->layout->has_resources) {
+		scan_unfiltered(marker, block, (uintptr_t)words);
 		return;
 	}
 	/* An END or WITHIN field may point just past its object. */

@@ -253,6 +253,8 @@ int thread_allow_suspension(void)
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	sigset_t ours;
 
+	if (this_thread.stack.end)
+		return 0;
 	pthread_once(&once, install_handler);
 	if (!stop_signal)
 		return EAGAIN;
@@ -260,7 +262,7 @@ int thread_allow_suspension(void)
 	sigaddset(&ours, stop_signal);
 	pthread_sigmask(SIG_UNBLOCK, &ours, NULL);
 	this_thread.fake_stack = tools_fake_stack();
-	return this_thread.stack.end ? 0 : find_stack(&this_thread);
+	return find_stack(&this_thread);
 }
 
 /* A handler of the program's must not run while objects move under it. */
@@ -343,7 +345,7 @@ NOINLINE void *thread_block(void *(*call)(void *), void *argument)
 	struct _pthread_cleanup_buffer cleanup;
 	void *result;
 
-	if (this_thread.in_blocking_region)
+	if (watch_read(&this_thread.state) & THREAD_PARKED)
 		return call(argument);
 	cpu_save_registers(&roots.registers);
 	begin_blocking(&roots);

@@ -15,17 +15,34 @@
 #define BY_PAGE_WORDS 16
 #define NO_MEMORY_PAUSE MILLISECOND
 
-/* Traces are never freed. Pushed with release, read with acquire. */
+/* These are never freed. Pushed with release, read with acquire. */
 static struct trace *traces;
 
-static struct trace *add_trace(bool taken)
+struct trace *trace_create(void)
 {
 	struct trace *trace = os_map(sizeof(*trace));
 
+	if (trace)
+		trace->lock = (pthread_mutex_t)SHORT_LOCK_INITIALIZER;
+	return trace;
+}
+
+void trace_release(struct trace *trace)
+{
+	if (trace->listed)
+		__atomic_clear(&trace->taken, __ATOMIC_RELEASE);
+	else
+		os_unmap(trace, sizeof(*trace));
+}
+
+static struct trace *add_trace(bool taken)
+{
+	struct trace *trace = trace_create();
+
 	if (!trace)
 		return NULL;
+	trace->listed = true;
 	trace->taken = taken;
-	trace->lock = (pthread_mutex_t)SHORT_LOCK_INITIALIZER;
 	while (!__atomic_compare_exchange_n(&traces, &trace->next, trace, false,
 					    __ATOMIC_RELEASE, __ATOMIC_RELAXED))
 		cpu_relax();
@@ -74,16 +91,20 @@ static void renumber(struct trace *trace)
 	trace->number = __atomic_add_fetch(&last, 1, __ATOMIC_RELAXED);
 }
 
-void trace_begin(struct trace *trace, struct heap *heap, bool full, bool moving,
-		 recruiter *recruit, void *context)
+void trace_begin(struct trace *trace, const struct trace_setup *setup)
 {
+	struct heap *heap = setup->heap;
+	bool full = setup->full;
+
+	resources_begin_marking(setup->resources, full, setup->moving);
 	renumber(trace);
-	trace->recruit = recruit;
-	trace->recruit_context = context;
+	trace->resources = setup->resources;
+	trace->recruit = setup->recruit;
+	trace->context = setup->context;
 	trace->was_long = false;
 	trace->heap = heap;
 	trace->full = full;
-	trace->moving = moving;
+	trace->moving = setup->moving;
 	trace->by_page_bytes =
 		full ? heap->used_pages * BY_PAGE_WORDS * WORD_BYTES : SIZE_MAX;
 	trace->condemned = (struct address_filter){ 0 };
@@ -93,7 +114,7 @@ void trace_begin(struct trace *trace, struct heap *heap, bool full, bool moving,
 	marker_begin(trace, 0);
 
 	heap_for_each_chunk(heap, chunk) {
-		if (full || chunk->has_young) {
+		if (full || (chunk->has_young && !chunk->spared)) {
 			address_filter_add(&trace->condemned, chunk->base);
 			address_filter_add(&trace->condemned_or_next,
 					   chunk->base);
@@ -116,6 +137,11 @@ void trace_slots(struct trace *trace, word_t *slots, size_t count)
 			scan_roots(marker, slots, slots + 64);
 	}
 	scan_roots(marker, slots, slots + count);
+}
+
+void trace_address(struct trace *trace, uintptr_t address)
+{
+	scan_word(&trace->markers[0], GCA_FIELD_RAW, address);
 }
 
 /* Works until all is traced, which returns true, or @budget is spent. */
@@ -161,7 +187,7 @@ static void mark_with_help(struct trace *trace)
 	trace->parallel = true;
 	wanted = helpers_call(help, trace);
 	if (wanted)
-		trace->recruit(trace->recruit_context, wanted);
+		trace->recruit(trace->context, wanted);
 	else
 		trace->parallel = false;
 	mark(&trace->markers[0], SIZE_MAX);
@@ -193,6 +219,8 @@ void trace_stop_moving(struct trace *trace)
 
 void trace_begin_reprieve(struct trace *trace)
 {
+	if (trace->heap->reprieving)
+		return;
 	trace_stop_moving(trace);
 	heap_begin_reprieve(trace->heap, trace->full);
 }
@@ -219,10 +247,8 @@ void trace_referents(struct trace *trace, uintptr_t start, bool ignoring_self)
 
 struct trace_result trace_end(struct trace *trace)
 {
-	struct trace_result result = { trace->markers[0].bytes_moved +
-					       trace->helpers_moved,
-				       trace->was_long };
-
-	__atomic_clear(&trace->taken, __ATOMIC_RELEASE);
-	return result;
+	weak_rewrite_resources(trace);
+	return (struct trace_result){ trace->markers[0].bytes_moved +
+					      trace->helpers_moved,
+				      trace->was_long };
 }

@@ -5,6 +5,7 @@
 
 #include "base/image.h"
 #include "collector/aged_map.h"
+#include "collector/resources.h"
 #include "heap/heap.h"
 
 struct gca_tracer {
@@ -19,12 +20,23 @@ int trace_init(void);
 /* Without memory for another, it waits for one to end. */
 struct trace *trace_acquire(void);
 
-/* Sends up to @count threads to helpers_answer(). */
-typedef void recruiter(void *context, size_t count);
+/* One more, for a single use; or NULL. */
+struct trace *trace_create(void);
 
-/* The heap is harvested or condemned. Unless @moving, all is marked in place. */
-void trace_begin(struct trace *trace, struct heap *heap, bool full, bool moving,
-		 recruiter *recruit, void *context);
+/* Gives back a trace from either call. */
+void trace_release(struct trace *trace);
+
+struct trace_setup {
+	struct heap *heap; /* is harvested or condemned */
+	struct resources *resources;
+	bool full;
+	bool moving; /* if not, all is marked in place */
+	/* Sends up to @count threads to helpers_answer(). */
+	void (*recruit)(void *context, size_t count);
+	void *context;
+};
+
+void trace_begin(struct trace *trace, const struct trace_setup *setup);
 
 /* Keeps the object at @address, if any, in place. Not once objects have moved. */
 void trace_pin(struct trace *trace, uintptr_t address);
@@ -38,10 +50,16 @@ void trace_pin_immortals(struct trace *trace);
 /* Traces from root slots, and updates them. */
 void trace_slots(struct trace *trace, word_t *slots, size_t count);
 
+/* Traces from a plain address. The object may move: see trace_fate(). */
+void trace_address(struct trace *trace, uintptr_t address);
+
 /* Traces all that the roots and dirty pages lead to, with help if that is much. */
 void trace_drain(struct trace *trace);
 
-/* After that: follows ephemerons, and then clears or updates the weak fields. */
+/* After that: traces the values of all ephemerons whose keys are or get marked. */
+void trace_follow_ephemerons(struct trace *trace);
+
+/* Does that, and then clears or updates the weak fields. */
 void trace_settle(struct trace *trace);
 
 /* As in heap/reprieve.h. Pins are allowed again, of objects that are unmarked. */
@@ -56,7 +74,7 @@ struct trace_result {
 	bool was_long; /* enough for helpers to be worth waking */
 };
 
-/* Lets go of @trace. */
+/* Rewrites the handles that move, which is the last step. */
 struct trace_result trace_end(struct trace *trace);
 
 /* Until the sweep: what becomes of the object at *@address, which it updates. */

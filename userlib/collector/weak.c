@@ -2,6 +2,7 @@
 /*
  * Weak fields and ephemerons. One whose object is unmarked so far only notes its
  * page, which is scanned again once the trace has run dry; so this needs no memory.
+ * A handle whose entry may move waits in the same way.
  *
  * Each such round may resolve just one link of a chain of ephemerons. So after a
  * few, the keys are *watched*: their blocks are made to look like ones to be
@@ -12,7 +13,6 @@
 
 /* Rounds in which objects can still move, and markers can share the work. */
 #define PLAIN_ROUNDS 2
-#define FIRST_WAITERS 1024
 
 /* Lists of these are linked by index, and zero ends one. */
 struct waiter {
@@ -45,7 +45,7 @@ static bool find_unmarked(struct marker *marker, uintptr_t word,
 	       !is_marked(object->block, object->slot);
 }
 
-static void defer(struct trace *trace, const word_t *field)
+static void defer(struct trace *trace, const void *field)
 {
 	struct chunk *chunk = chunk_of(trace->heap, (uintptr_t)field);
 	size_t page = (uintptr_t)field / PAGE_BYTES % CHUNK_PAGES;
@@ -57,6 +57,16 @@ static void defer(struct trace *trace, const word_t *field)
 	__atomic_fetch_or(word, bit_in_word(page), __ATOMIC_RELAXED);
 	raise_flag(&chunk->has_deferred);
 	raise_flag(&trace->has_deferred);
+}
+
+void weak_visit_resource(struct marker *marker, gca_resource *field)
+{
+	struct trace *trace = marker->trace;
+
+	if (trace->rewriting)
+		resources_rewrite(trace->resources, field);
+	else if (resources_mark(trace->resources, *field, &trace->lock))
+		defer(trace, field);
 }
 
 void weak_visit(struct marker *marker, word_t *field)
@@ -77,18 +87,9 @@ static void watch(struct waiters *waiters, const struct object *key,
 {
 	struct map_entry *entry = map_find(&waiters->by_key, key->start);
 
-	if (waiters->count + 1 >= waiters->capacity) {
-		size_t capacity =
-			max_size(2 * waiters->capacity, FIRST_WAITERS);
-		struct waiter *all = pool_grow(waiters->all,
-					       waiters->capacity * sizeof(*all),
-					       capacity * sizeof(*all));
-
-		if (!all)
-			return;
-		waiters->all = all;
-		waiters->capacity = capacity;
-	}
+	if (!pool_reserve(&waiters->all, &waiters->capacity, waiters->count + 1,
+			  sizeof(*waiters->all)))
+		return;
 	if (!entry) {
 		if (!map_grow(&waiters->by_key, waiters->by_key.count + 1))
 			return;
@@ -171,20 +172,37 @@ static void scan_deferred_watching(struct trace *trace)
 	pool_free(waiters.all, waiters.capacity * sizeof(*waiters.all));
 }
 
-void trace_settle(struct trace *trace)
+void trace_follow_ephemerons(struct trace *trace)
 {
-	for (size_t round = 0; trace->ephemerons_wait; round++) {
+	trace->ephemerons_woke = true;
+	for (size_t round = 0; trace->ephemerons_wait && trace->ephemerons_woke;
+	     round++) {
 		trace->ephemerons_wait = false;
 		trace->ephemerons_woke = false;
 		if (round == PLAIN_ROUNDS)
 			scan_deferred_watching(trace);
 		else
 			scan_deferred(trace);
-		trace->ephemerons_wait &= trace->ephemerons_woke;
 	}
+}
+
+static void scan_deferred_for(struct trace *trace, bool *purpose)
+{
 	if (!trace->has_deferred)
 		return;
-	trace->clearing = true;
+	*purpose = true;
 	scan_deferred(trace);
-	trace->clearing = false;
+	*purpose = false;
+}
+
+void trace_settle(struct trace *trace)
+{
+	trace_follow_ephemerons(trace);
+	trace->ephemerons_wait = false;
+	scan_deferred_for(trace, &trace->clearing);
+}
+
+void weak_rewrite_resources(struct trace *trace)
+{
+	scan_deferred_for(trace, &trace->rewriting);
 }

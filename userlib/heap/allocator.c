@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/pool.h"
+#include "base/records.h"
 #include "base/settings.h"
 
 /* Enough that markers seldom take the lock, few enough to waste little. */
@@ -11,18 +12,39 @@
 
 bool allocator_reserve(struct allocator *allocator, size_t key)
 {
-	size_t count = (size_t)1 << log2_ceiling(key + 1);
-	struct gca_cursor *cursors;
+	struct cursor_table *table = &allocator->table;
 
-	if (key < allocator->cursor_count)
-		return true;
-	cursors = pool_grow(allocator->cursors,
-			    allocator->cursor_count * sizeof(*cursors),
-			    count * sizeof(*cursors));
-	if (!cursors)
+	return pool_reserve(&table->cursors, &table->count, key,
+			    sizeof(*table->cursors));
+}
+
+static struct cursor_table *other_table(struct allocator *allocator,
+					struct domain *domain)
+{
+	const struct map_entry *entry =
+		map_find(&allocator->other_tables, (uintptr_t)domain);
+
+	return entry ? (struct cursor_table *)entry->value : NULL;
+}
+
+bool allocator_enter(struct allocator *allocator, struct domain *domain)
+{
+	struct cursor_table *left =
+		other_table(allocator, allocator->table.domain);
+	struct cursor_table *entered;
+
+	if (left)
+		*left = allocator->table;
+	else if (records_add(&allocator->other_tables,
+			     (uintptr_t)allocator->table.domain,
+			     &allocator->table, sizeof(*left)))
 		return false;
-	allocator->cursors = cursors;
-	allocator->cursor_count = count;
+	allocator->table = (struct cursor_table){ .domain = domain };
+	entered = other_table(allocator, domain);
+	if (entered) {
+		allocator->table = *entered;
+		*entered = (struct cursor_table){ .domain = domain };
+	}
 	return true;
 }
 
@@ -42,17 +64,18 @@ static struct block *block_from_spare(struct span *spare, struct space *space)
 	return space_start_block(space, spare->chunk, page, space->block_pages);
 }
 
-/* Under the lock. A longer block bypasses @spare, whose rest it would strand. */
+/* Under the lock. A longer block bypasses the spare pages, whose rest it would strand. */
 static struct block *take_free_block(struct heap *heap, struct space *space,
-				     struct span *spare, size_t run_pages)
+				     struct span *spares, size_t run_pages)
 {
-	struct span own;
+	size_t pool = space_pool(space);
+	struct span own, *spare = &spares[pool];
 
 	if (space->block_pages > 1) {
 		spare = &own;
 		run_pages = space->block_pages;
 	}
-	if (!heap_take_pages(heap, space->kind, space->block_pages, run_pages,
+	if (!heap_take_pages(heap, pool, space->block_pages, run_pages,
 			     spare)) {
 		*spare = (struct span){ 0 };
 		return NULL;
@@ -97,38 +120,47 @@ static bool prefers_holes(const struct heap *heap, const struct space *space)
 static struct block *take_block(struct allocator *allocator, struct heap *heap,
 				struct space *space)
 {
-	struct span *spare = &allocator->spare[space->kind];
 	struct block *block;
 
 	if (prefers_holes(heap, space))
 		return take_recyclable_block(heap, space);
-	block = block_from_spare(spare, space);
+	block = block_from_spare(&allocator->spare[space_pool(space)], space);
 	if (block)
 		return block;
 	/* A thread that allocates little takes little. */
 	allocator->run_pages =
 		clamp_size(2 * allocator->run_pages, 1, heap->run_pages);
-	block = take_free_block(heap, space, spare, allocator->run_pages);
+	block = take_free_block(heap, space, allocator->spare,
+				allocator->run_pages);
 	return block ? block : take_recyclable_block(heap, space);
 }
 
-static bool is_worth_evacuating(const struct heap *heap,
-				const struct block *block)
+static enum block_action choose_action(struct heap *heap,
+				       const struct block *block)
 {
-	return !heap->ambiguous &&
-	       (settings.check || (heap->tracking && !block->old_count &&
-				   block->space->survives_sparsely));
+	if (heap->ambiguous || (!heap->tracking && !settings.check))
+		return ACTION_MARK;
+	if (settings.check)
+		return ACTION_EVACUATE;
+	if (space_pool(block->space) >= CHUNK_KINDS) {
+		__atomic_store_n(&heap->tenure.has_blocks, true,
+				 __ATOMIC_RELAXED);
+		return ACTION_TENURE;
+	}
+	return !block->old_count && block->space->survives_sparsely ?
+		       ACTION_EVACUATE :
+		       ACTION_MARK;
 }
 
 enum allocation allocator_next_block(struct allocator *allocator,
 				     struct heap *heap, size_t key)
 {
-	struct gca_cursor *cursor = &allocator->cursors[key];
+	struct gca_cursor *cursor = &allocator->table.cursors[key];
 	struct block *block = cursor->block;
 	struct space *space = block ? block->space : NULL;
 
 	block = space && !prefers_holes(heap, space) ?
-			block_from_spare(&allocator->spare[space->kind],
+			block_from_spare(&allocator->spare[space_pool(space)],
 					 space) :
 			NULL;
 	if (!block) {
@@ -137,15 +169,14 @@ enum allocation allocator_next_block(struct allocator *allocator,
 		pthread_mutex_lock(&heap->lock);
 		over_budget = heap->young_bytes >= heap->young_budget;
 		if (!space)
-			space = space_get(heap, key);
+			space = space_get(heap, allocator->table.domain, key);
 		if (space && !over_budget)
 			block = take_block(allocator, heap, space);
 		pthread_mutex_unlock(&heap->lock);
 		if (!block)
 			return over_budget ? OVER_BUDGET : OUT_OF_MEMORY;
 	}
-	block->action = is_worth_evacuating(heap, block) ? ACTION_EVACUATE :
-							   ACTION_MARK;
+	block->action = (uint8_t)choose_action(heap, block);
 	cursor_start(cursor, block);
 	/* Holes are filled too haltingly for the CPU to see the pattern. */
 	if (block->old_count)
@@ -153,16 +184,18 @@ enum allocation allocator_next_block(struct allocator *allocator,
 	return ALLOCATED;
 }
 
-bool cursor_refill_to_space(struct gca_cursor *cursor, struct span *spare,
+bool cursor_refill_to_space(struct gca_cursor *cursor, struct span *spares,
 			    struct heap *heap, struct space *space)
 {
+	heap_activate(heap, space);
 	do {
 		struct block *block = take_recyclable_block(heap, space);
 
 		if (!block)
-			block = block_from_spare(spare, space);
+			block = block_from_spare(&spares[space_pool(space)],
+						 space);
 		if (!block)
-			block = take_free_block(heap, space, spare,
+			block = take_free_block(heap, space, spares,
 						TO_SPACE_RUN_PAGES);
 		if (!block)
 			return false;
@@ -182,10 +215,11 @@ static void set_unused_slots(const struct gca_cursor *cursor, bool allocated)
 	bitmap_fill(block_allocated(block), first, end - first, allocated);
 }
 
-void allocator_retire(struct allocator *allocator, bool interrupted)
+static void retire_table(struct allocator *allocator,
+			 const struct cursor_table *table, bool interrupted)
 {
-	for (size_t key = 0; key < allocator->cursor_count; key++) {
-		struct gca_cursor *cursor = &allocator->cursors[key];
+	for (size_t key = 0; key < table->count; key++) {
+		struct gca_cursor *cursor = &table->cursors[key];
 		struct block *block = cursor->block;
 
 		if (!block)
@@ -200,6 +234,27 @@ void allocator_retire(struct allocator *allocator, bool interrupted)
 		cursor->next = cursor->limit;
 		cursor->block = NULL;
 	}
+}
+
+static void free_table(const struct cursor_table *table)
+{
+	pool_free(table->cursors, table->count * sizeof(*table->cursors));
+}
+
+static void drop_other_tables(struct allocator *allocator)
+{
+	map_for_each(&allocator->other_tables, entry)
+		free_table((struct cursor_table *)entry->value);
+	records_destroy(&allocator->other_tables, sizeof(struct cursor_table));
+}
+
+void allocator_retire(struct allocator *allocator, bool interrupted)
+{
+	retire_table(allocator, &allocator->table, interrupted);
+	map_for_each(&allocator->other_tables, entry)
+		retire_table(allocator, (struct cursor_table *)entry->value,
+			     false);
+	drop_other_tables(allocator);
 	/* The pages are young and hold no block, so the sweep frees them. */
 	memset(allocator->spare, 0, sizeof(allocator->spare));
 	allocator->run_pages /= 4;
@@ -207,8 +262,9 @@ void allocator_retire(struct allocator *allocator, bool interrupted)
 
 void allocator_resume(struct allocator *allocator)
 {
-	for (size_t key = 0; key < allocator->cursor_count; key++) {
-		const struct gca_cursor *cursor = &allocator->cursors[key];
+	for (size_t key = 0; key < allocator->table.count; key++) {
+		const struct gca_cursor *cursor =
+			&allocator->table.cursors[key];
 		struct block *block = cursor->block;
 
 		if (block) {
@@ -220,8 +276,8 @@ void allocator_resume(struct allocator *allocator)
 
 void allocator_destroy(struct allocator *allocator)
 {
-	pool_free(allocator->cursors,
-		  allocator->cursor_count * sizeof(*allocator->cursors));
+	free_table(&allocator->table);
+	drop_other_tables(allocator);
 	pool_free(allocator->freed,
 		  allocator->freed_count * sizeof(*allocator->freed));
 	*allocator = (struct allocator){ 0 };

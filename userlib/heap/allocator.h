@@ -18,14 +18,20 @@ struct freed_list {
 	size_t slot_size;
 };
 
-/* What one thread has of one heap. All zero is a new one. */
-struct allocator {
+struct cursor_table {
+	struct domain *domain;
 	struct gca_cursor *cursors; /* by key */
-	size_t cursor_count;
+	size_t count;
+};
+
+/* What one thread has of one heap. All zero is a new one, but for its domain. */
+struct allocator {
+	struct cursor_table table;
+	struct map other_tables; /* by domain; dropped at each collection */
 	struct freed_list *freed; /* by key */
 	size_t freed_count;
 	/* Pages to make blocks of without the lock. */
-	struct span spare[CHUNK_KINDS];
+	struct span spare[POOLS];
 	size_t run_pages;
 	uint64_t bytes_allocated; /* others read it, relaxed, as a figure */
 };
@@ -42,6 +48,9 @@ static inline void *cursor_take(struct gca_cursor *cursor)
 
 /* Makes sure that there is a cursor for @key. */
 bool allocator_reserve(struct allocator *allocator, size_t key);
+
+/* Changes the domain that it allocates in. Without memory, it returns false. */
+bool allocator_enter(struct allocator *allocator, struct domain *domain);
 
 /*
  * Moves a cursor to the next run of free slots in its block, if there is one.
@@ -93,7 +102,7 @@ ALWAYS_INLINE bool allocator_advance(struct allocator *allocator,
 ALWAYS_INLINE enum allocation allocator_refill(struct allocator *allocator,
 					       struct heap *heap, size_t key)
 {
-	while (!allocator_advance(allocator, &allocator->cursors[key])) {
+	while (!allocator_advance(allocator, &allocator->table.cursors[key])) {
 		enum allocation result =
 			allocator_next_block(allocator, heap, key);
 
@@ -114,7 +123,7 @@ void allocator_resume(struct allocator *allocator);
 void allocator_destroy(struct allocator *allocator);
 
 /* Moves a to-space cursor to a new block. Its slots are not zeroed. */
-bool cursor_refill_to_space(struct gca_cursor *cursor, struct span *spare,
+bool cursor_refill_to_space(struct gca_cursor *cursor, struct span *spares,
 			    struct heap *heap, struct space *space);
 
 #endif

@@ -26,7 +26,8 @@ enum block_action {
 	ACTION_NONE, /* the block is free, old in a minor collection, or to-space */
 	ACTION_MARK,
 	ACTION_MARK_HELD, /* and a stopped thread keeps a cursor in it */
-	ACTION_EVACUATE
+	ACTION_EVACUATE,
+	ACTION_TENURE /* only between collections: see tenure.h */
 };
 
 /*
@@ -81,6 +82,8 @@ struct chunk {
 	bool has_young, has_tracked, has_guarded, has_dirty, has_pending;
 	bool has_deferred;
 	bool vacating; /* being emptied, so not to be allocated in */
+	bool tenured; /* is kept for old sites */
+	bool spared; /* has no block for this minor collection to trace */
 
 	/* Sets of pages. */
 	uint64_t free[PAGE_SET_WORDS];

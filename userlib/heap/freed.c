@@ -3,27 +3,15 @@
 
 #include "base/pool.h"
 
-static bool reserve(struct allocator *allocator, size_t key)
-{
-	size_t count = (size_t)1 << log2_ceiling(key + 1);
-	struct freed_list *lists = pool_grow(
-		allocator->freed, allocator->freed_count * sizeof(*lists),
-		count * sizeof(*lists));
-
-	if (!lists)
-		return false;
-	allocator->freed = lists;
-	allocator->freed_count = count;
-	return true;
-}
-
 bool freed_add(struct allocator *allocator, const struct object *object)
 {
 	size_t key = object->block->space->key;
 	word_t *slot = (word_t *)object->start;
 	struct freed_list *list;
 
-	if (unlikely(key >= allocator->freed_count) && !reserve(allocator, key))
+	if (unlikely(key >= allocator->freed_count) &&
+	    !pool_reserve(&allocator->freed, &allocator->freed_count, key,
+			  sizeof(*list)))
 		return false;
 	list = &allocator->freed[key];
 	/* Freed twice in a row, it would be handed out twice. */

@@ -5,7 +5,6 @@
 
 #include "backend/backend.h"
 #include "base/limit.h"
-#include "base/pool.h"
 #include "heap/region.h"
 
 /* A heap of this size is backed a chunk at a time, and so by huge pages. */
@@ -23,8 +22,16 @@ void heap_init(struct heap *heap, const struct encoding *encoding)
 
 struct chunk *heap_add_chunks(struct heap *heap, size_t count)
 {
-	struct chunk *chunks = region_take(count);
+	bool is_small = count == 1 &&
+			heap->resident_pages + WARM_PAGES <=
+				min_size(heap->limit_pages, WHOLE_CHUNKS_FROM);
+	struct chunk *chunks = is_small ? region_take_warm() : NULL;
 
+	if (chunks)
+		heap->resident_pages +=
+			bitmap_count(chunks->resident, CHUNK_PAGES);
+	else
+		chunks = region_take(count);
 	for (size_t i = 0; chunks && i < count; i++) {
 		struct chunk *chunk = &chunks[i];
 
@@ -40,15 +47,13 @@ struct chunk *heap_add_chunks(struct heap *heap, size_t count)
 	return chunks;
 }
 
-static void remove_chunk(struct heap *heap, struct chunk *chunk)
+static void unlist_chunk(struct heap *heap, struct chunk *chunk)
 {
 	*(chunk->previous ? &chunk->previous->next : &heap->first_chunk) =
 		chunk->next;
 	*(chunk->next ? &chunk->next->previous : &heap->last_chunk) =
 		chunk->previous;
 	heap->chunk_count--;
-	heap_restart_searches(heap);
-	region_give(chunk);
 }
 
 void heap_restart_searches(struct heap *heap)
@@ -110,7 +115,9 @@ void heap_trim(struct heap *heap, size_t resident_pages)
 
 		if (chunk_is_empty(chunk)) {
 			heap_release_free_pages(heap, chunk);
-			remove_chunk(heap, chunk);
+			unlist_chunk(heap, chunk);
+			heap_restart_searches(heap);
+			region_give(chunk);
 		}
 		chunk = previous;
 	}
@@ -123,13 +130,17 @@ void heap_trim(struct heap *heap, size_t resident_pages)
 void heap_destroy(struct heap *heap)
 {
 	while (heap->last_chunk) {
-		bitmap_fill(heap->last_chunk->free, 0, CHUNK_PAGES, true);
-		heap_release_free_pages(heap, heap->last_chunk);
-		remove_chunk(heap, heap->last_chunk);
+		struct chunk *chunk = heap->last_chunk;
+
+		unlist_chunk(heap, chunk);
+		if (region_keep_warm(chunk))
+			continue;
+		bitmap_fill(chunk->free, 0, CHUNK_PAGES, true);
+		heap_release_free_pages(heap, chunk);
+		region_give(chunk);
 	}
-	map_for_each(&heap->spaces, entry)
-		pool_free((void *)entry->value, sizeof(struct space));
-	map_destroy(&heap->spaces);
+	spaces_destroy(heap);
+	sites_destroy(&heap->sites);
 }
 
 /* Backs those of the pages that are not resident. */
@@ -220,18 +231,23 @@ void heap_adopt_pages(struct heap *heap, struct span span)
 	heap->resident_pages += bitmap_count(span.chunk->resident, CHUNK_PAGES);
 }
 
-static bool search(struct heap *heap, enum chunk_kind kind, size_t least,
+static size_t pool_of(const struct chunk *chunk)
+{
+	return chunk->kind + CHUNK_KINDS * chunk->tenured;
+}
+
+static bool search(struct heap *heap, size_t pool, size_t least,
 		   bool resident_only, struct span *span)
 {
 	struct chunk **searched =
-		&heap->searched[kind][log2_ceiling(least)][resident_only];
+		&heap->searched[pool][log2_ceiling(least)][resident_only];
 	struct chunk *chunk = *searched ? (*searched)->next : heap->first_chunk;
 	uint64_t resident[PAGE_SET_WORDS];
 
 	for (; chunk; *searched = chunk, chunk = chunk->next) {
 		if (chunk->free_count < least || chunk->huge ||
 		    chunk->vacating ||
-		    (chunk->kind != kind && !chunk_is_empty(chunk)))
+		    (pool_of(chunk) != pool && !chunk_is_empty(chunk)))
 			continue;
 		free_and_resident(chunk, resident);
 		if (bitmap_fit(resident_only ? resident : chunk->free,
@@ -243,20 +259,21 @@ static bool search(struct heap *heap, enum chunk_kind kind, size_t least,
 	return false;
 }
 
-bool heap_take_pages(struct heap *heap, enum chunk_kind kind, size_t least,
-		     size_t most, struct span *span)
+bool heap_take_pages(struct heap *heap, size_t pool, size_t least, size_t most,
+		     struct span *span)
 {
 	most = min_size(most, excess(heap->limit_pages, heap->used_pages));
 	if (most < least)
 		return false;
-	if (!search(heap, kind, least, true, span) &&
-	    !search(heap, kind, least, false, span)) {
+	if (!search(heap, pool, least, true, span) &&
+	    !search(heap, pool, least, false, span)) {
 		*span = (struct span){ heap_add_chunks(heap, 1),
 				       { 0, CHUNK_PAGES } };
 		if (!span->chunk)
 			return false;
 	}
-	span->chunk->kind = kind;
+	span->chunk->kind = pool % CHUNK_KINDS;
+	span->chunk->tenured = pool >= CHUNK_KINDS;
 	span->pages.end = min_size(span->pages.end, span->pages.first + most);
 	if (!heap_claim_pages(heap, *span))
 		return false;

@@ -3,7 +3,7 @@
 #ifndef HEAP_HEAP_H
 #define HEAP_HEAP_H
 
-#include "base/map.h"
+#include "heap/sites.h"
 #include "heap/space.h"
 
 /* Runs of pages are searched for by powers of two, up to a chunk. */
@@ -12,11 +12,32 @@
 /* The size of a heap's set of offsets, in bits. */
 #define MAX_OFFSETS PAGE_BYTES
 
+struct tenure {
+	bool learns;
+	bool has_blocks; /* that are young. Set, relaxed, without the lock. */
+	bool probing;
+	size_t interval, until_probe; /* in minor collections */
+	uint64_t bytes;
+};
+
+/* Pages are taken from the chunks of one kind; those of old sites, from their own. */
+#define POOLS (2 * CHUNK_KINDS)
+
+static inline size_t space_pool(const struct space *space)
+{
+	return space->kind +
+	       CHUNK_KINDS * __atomic_load_n(&space->tenured, __ATOMIC_RELAXED);
+}
+
 struct heap {
 	/* Covers all below, and the chunks' sets of pages. */
 	pthread_mutex_t lock;
 	struct encoding encoding;
-	struct map spaces; /* by key */
+	struct space *spaces, *active_spaces;
+	size_t space_count;
+	struct domain own_domain; /* finds the spaces that have none */
+	struct sites sites;
+	struct tenure tenure;
 	bool has_within, reads_outside; /* of any space's layout */
 
 	/* Any word of a field may be a number, so objects never move. */
@@ -27,15 +48,16 @@ struct heap {
 	struct chunk *first_chunk, *last_chunk;
 	size_t chunk_count;
 	/*
-	 * The last chunk that could not serve a kind and order, from resident
+	 * The last chunk that could not serve a pool and order, from resident
 	 * pages or from any. Skipping to it keeps the searches linear.
 	 */
-	struct chunk *searched[CHUNK_KINDS][RUN_ORDERS][2];
+	struct chunk *searched[POOLS][RUN_ORDERS][2];
 
 	size_t used_pages, resident_pages; /* meshed ones count once */
 	size_t alias_pages; /* the rest of those */
 	size_t young_bytes; /* handed out since the last collection */
 	size_t old_bytes[CHUNK_KINDS];
+	size_t outside_bytes; /* that old objects keep; the collector sets it */
 	size_t sparse_hole_bytes;
 	size_t meshed_blocks, meshed_live_bytes;
 	bool reprieving; /* see heap_begin_reprieve() */
@@ -63,6 +85,19 @@ struct span {
 	for (struct chunk *chunk = (heap)->first_chunk; chunk; \
 	     chunk = chunk->next)
 
+#define heap_for_each_space(heap, space) \
+	for (struct space *space = (heap)->spaces; space; space = space->next)
+
+/* Inside a stop; among markers, under their lock. */
+static inline void heap_activate(struct heap *heap, struct space *space)
+{
+	if (!space->active) {
+		space->active = true;
+		space->next_active = heap->active_spaces;
+		heap->active_spaces = space;
+	}
+}
+
 static inline size_t heap_old_bytes(const struct heap *heap)
 {
 	return heap->old_bytes[CHUNK_DATA] + heap->old_bytes[CHUNK_POINTERS];
@@ -88,8 +123,8 @@ void heap_destroy(struct heap *heap);
 struct chunk *heap_add_chunks(struct heap *heap, size_t count);
 
 /* Takes @least to @most young, resident pages, which may hold anything. */
-bool heap_take_pages(struct heap *heap, enum chunk_kind kind, size_t least,
-		     size_t most, struct span *span);
+bool heap_take_pages(struct heap *heap, size_t pool, size_t least, size_t most,
+		     struct span *span);
 
 /* Takes these free pages and backs them; all or none. */
 bool heap_claim_pages(struct heap *heap, struct span span);

@@ -11,7 +11,7 @@
 _Static_assert(GCA_KEY_BYTES - GCA_KEY_POINTERS - LARGE_CLASS == 1,
 	       "the inline keys follow the size classes");
 
-static struct gca_type_cache pointers_cache, bytes_cache;
+static struct gca_type_cache pointers_cache, bytes_cache, string_cache;
 static const struct gca_field pointer_fields[] = {
 	{ .name = "element", .kind = GCA_FIELD_VALUE, .size = WORD_BYTES },
 	{ 0 }
@@ -21,6 +21,12 @@ const gca_type gca_pointers = { "pointer array", WORD_BYTES, WORD_BYTES,
 				pointer_fields, .cache = &pointers_cache };
 const gca_type gca_bytes = { "byte array", 1, 1, &pointer_fields[1],
 			     .cache = &bytes_cache };
+const gca_type gca_string = { "string",
+			      1,
+			      1,
+			      &pointer_fields[1],
+			      .cache = &string_cache,
+			      .flags = GCA_IMMUTABLE };
 
 pthread_mutex_t layout_lock = SHORT_LOCK_INITIALIZER;
 static struct key_meaning *meanings;
@@ -68,11 +74,18 @@ static bool ephemeron_valid(const gca_type *type, const struct gca_field *value)
 	       value->base < (tail ? tail->offset : type->size);
 }
 
+static size_t unit_of(const struct gca_field *field)
+{
+	return field->kind == GCA_FIELD_RESOURCE ? sizeof(gca_resource) :
+						   WORD_BYTES;
+}
+
 static bool pointer_field_valid(const gca_type *type,
 				const struct gca_field *field)
 {
 	return field->kind < GCA_FIELD_TAIL && field->size &&
-	       (field->offset | field->size | type->size) % WORD_BYTES == 0 &&
+	       (field->offset | field->size | type->size) % unit_of(field) ==
+		       0 &&
 	       field->offset < type->size &&
 	       field->size <= type->size - field->offset &&
 	       (field->kind != GCA_FIELD_WITHIN || base_of(type, field)) &&
@@ -102,6 +115,18 @@ static bool struct_valid(const gca_type *type)
 	return type->size || tail;
 }
 
+static bool has_pointers(const gca_type *type)
+{
+	for (const struct gca_field *field = type->fields; field->kind;
+	     field++) {
+		if (field->kind != GCA_FIELD_TAIL ||
+		    (field->element && field->element->fields &&
+		     field->element->fields->kind))
+			return true;
+	}
+	return type->trace;
+}
+
 static bool type_valid(const gca_type *type)
 {
 	const struct gca_field *tail;
@@ -109,6 +134,11 @@ static bool type_valid(const gca_type *type)
 	if (!struct_valid(type))
 		return false;
 	tail = tail_of(type);
+	if (type->flags & ~(GCA_HEAP_ONLY | GCA_IMMUTABLE | TYPE_IMMORTAL |
+			    TYPE_UNCLEARED) ||
+	    (type->flags & (GCA_IMMUTABLE | TYPE_UNCLEARED) &&
+	     has_pointers(type)))
+		return false;
 	if (!tail)
 		return true;
 	if (!tail->size || tail->size > UINT32_MAX || tail->offset > type->size)
@@ -117,7 +147,10 @@ static bool type_valid(const gca_type *type)
 	       (struct_valid(tail->element) && !tail_of(tail->element) &&
 		!tail->element->trace && tail->element->size == tail->size &&
 		(!tail->element->fields->kind ||
-		 tail->offset % WORD_BYTES == 0));
+		 tail->offset % (tail->size % WORD_BYTES ?
+					 sizeof(gca_resource) :
+					 WORD_BYTES) ==
+			 0));
 }
 
 /* Names are copied, since the type may belong to a library that is unloaded. */
@@ -145,7 +178,8 @@ static bool copy_record(struct layout *layout, struct record *record,
 	for (const struct gca_field *field = type->fields; field->kind;
 	     field++) {
 		bool within = field->kind == GCA_FIELD_WITHIN;
-		bool coupled = within || field->kind == GCA_FIELD_EPHEMERON;
+		bool coupled = within || field->kind == GCA_FIELD_EPHEMERON ||
+			       field->kind == GCA_FIELD_RESOURCE;
 
 		if (field->kind == GCA_FIELD_TAIL)
 			continue;
@@ -154,13 +188,14 @@ static bool copy_record(struct layout *layout, struct record *record,
 				.name = copy_name(field->name),
 				.kind = field->kind,
 				.offset = field->offset,
-				.words = field->size / WORD_BYTES,
+				.count = field->size / unit_of(field),
 				.base = field->base,
 				.base_kind =
 					within ? base_of(type, field)->kind :
 						 field->kind,
 			};
 		layout->has_within |= within;
+		layout->has_resources |= field->kind == GCA_FIELD_RESOURCE;
 		layout->irregular |= within || field->kind == GCA_FIELD_END;
 	}
 	return true;
@@ -178,6 +213,7 @@ static const struct layout *make_layout(const gca_type *type, bool array)
 		return NULL;
 	layout->name = copy_name(type->name);
 	layout->origin = type;
+	layout->site = (uintptr_t)type->cache;
 	layout->trace = type->trace;
 	layout->flags = type->flags;
 	layout->alignment = max_size(type->alignment, WORD_BYTES);
@@ -204,20 +240,9 @@ static size_t class_bytes(size_t class)
 
 static bool reserve_keys(size_t count)
 {
-	size_t capacity = 2 * (key_count + count);
-	struct key_meaning *grown;
-
-	if (key_count + count <= key_capacity)
-		return true;
-	if (capacity > UINT32_MAX)
-		return false;
-	grown = pool_grow(meanings, key_capacity * sizeof(*meanings),
-			  capacity * sizeof(*meanings));
-	if (!grown)
-		return false;
-	meanings = grown;
-	key_capacity = capacity;
-	return true;
+	return key_count + count <= UINT32_MAX &&
+	       pool_reserve(&meanings, &key_capacity, key_count + count,
+			    sizeof(*meanings));
 }
 
 static int assign_keys(const gca_type *type, bool array, uint32_t *key)

@@ -58,12 +58,12 @@ static inline bool field_address(const struct encoding *encoding,
 struct field {
 	const char *name;
 	enum gca_field_kind kind;
-	size_t offset, words;
+	size_t offset, count; /* of words, or of handles */
 	size_t base; /* offset of what a WITHIN follows, or an EPHEMERON's key */
 	enum gca_field_kind base_kind;
 };
 
-/* One struct. Its coupled fields, WITHIN and EPHEMERON, come first. */
+/* One struct. Its coupled fields come first: WITHIN, EPHEMERON and RESOURCE. */
 struct record {
 	size_t size;
 	size_t field_count, coupled_count;
@@ -75,6 +75,7 @@ struct layout {
 	const char *name;
 	const gca_type
 		*origin; /* which only a front can know to be still there */
+	uintptr_t site; /* the same for a type's structs and its arrays */
 	gca_trace_function *trace;
 	unsigned int flags;
 	size_t alignment;
@@ -82,7 +83,7 @@ struct layout {
 	size_t tail_offset;
 	/* It has END or WITHIN fields, so a word cannot be judged alone. */
 	bool irregular;
-	bool has_within;
+	bool has_within, has_resources;
 };
 
 /* What a key stands for. A slot size of zero means whole pages. */
@@ -134,7 +135,7 @@ static inline bool layout_reads_outside(const struct layout *layout)
 static inline bool record_is_dense(const struct record *record)
 {
 	return record->field_count == 1 && !record->coupled_count &&
-	       record->fields->words * WORD_BYTES == record->size;
+	       record->fields->count * WORD_BYTES == record->size;
 }
 
 /*
@@ -155,7 +156,7 @@ ALWAYS_INLINE void record_walk(const struct record *record, uintptr_t at,
 		const struct field *field = &record->fields[i];
 		uintptr_t start = at + field->offset;
 		uintptr_t first = max_size(start, from);
-		uintptr_t end = min_size(start + field->words * WORD_BYTES, to);
+		uintptr_t end = min_size(start + field->count * WORD_BYTES, to);
 
 		if (first < end)
 			visit(context, record, field, at, (word_t *)first,

@@ -9,6 +9,8 @@
 #define MIN_REGION_CHUNKS (32 * MIB / CHUNK_BYTES)
 #define MAX_REGION_CHUNKS (GIB / CHUNK_BYTES)
 
+#define MAX_WARM_CHUNKS 4
+
 /* One mapping holds this, its bitmap and then the records of its chunks. */
 struct region {
 	struct region *next;
@@ -24,6 +26,8 @@ struct chunk_entry
 pthread_mutex_t region_lock = SHORT_LOCK_INITIALIZER;
 static struct region *regions;
 static size_t reserved_chunks;
+static struct chunk *warm[MAX_WARM_CHUNKS];
+static size_t warm_count;
 bool regions_stay;
 
 static size_t header_bytes(size_t chunk_count)
@@ -157,9 +161,54 @@ void region_give(struct chunk *chunk)
 	pthread_mutex_unlock(&region_lock);
 }
 
+static void reset_record(struct chunk *chunk)
+{
+	uint64_t resident[PAGE_SET_WORDS];
+
+	memcpy(resident, chunk->resident, sizeof(resident));
+	memset(chunk->blocks, 0,
+	       bitmap_find(resident, CHUNK_PAGES, 0, false) *
+		       sizeof(struct block));
+	memset(&chunk->next, 0,
+	       (size_t)((char *)(chunk->immortal + PAGE_SET_WORDS) -
+			(char *)&chunk->next));
+	memcpy(chunk->resident, resident, sizeof(resident));
+}
+
+bool region_keep_warm(struct chunk *chunk)
+{
+	size_t pages = bitmap_find(chunk->resident, CHUNK_PAGES, 0, false);
+	bool kept = false;
+
+	if (pages > WARM_PAGES || chunk->huge || chunk->has_guarded ||
+	    bitmap_find(chunk->resident, CHUNK_PAGES, pages, true) <
+		    CHUNK_PAGES ||
+	    bitmap_find(chunk->meshed, CHUNK_PAGES, 0, true) < CHUNK_PAGES)
+		return false;
+	pthread_mutex_lock(&region_lock);
+	if (warm_count < MAX_WARM_CHUNKS) {
+		chunk_publish(chunk, NULL);
+		reset_record(chunk);
+		warm[warm_count++] = chunk;
+		kept = true;
+	}
+	pthread_mutex_unlock(&region_lock);
+	return kept;
+}
+
+struct chunk *region_take_warm(void)
+{
+	struct chunk *chunk;
+
+	pthread_mutex_lock(&region_lock);
+	chunk = warm_count ? warm[--warm_count] : NULL;
+	pthread_mutex_unlock(&region_lock);
+	return chunk;
+}
+
 void region_reconnect(void)
 {
-	if (!backend->connected || backend->connected())
+	if (backend_is_connected())
 		return;
 	pthread_mutex_lock(&region_lock);
 	if (!backend->connect() && backend->watch) {

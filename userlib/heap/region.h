@@ -20,6 +20,15 @@ struct chunk *region_take(size_t count);
 /* The chunk's pages read as zero. */
 void region_give(struct chunk *chunk);
 
+/* A few chunks of small heaps that have ended keep their pages for the next. */
+#define WARM_PAGES 64
+
+/* Takes a chunk that is in any state, if it is fit for that. */
+bool region_keep_warm(struct chunk *chunk);
+
+/* As region_take(1), but some pages are resident; or NULL. */
+struct chunk *region_take_warm(void);
+
 /* Restores write tracking after a fork or a closed descriptor, if it can. */
 void region_reconnect(void);
 

@@ -84,37 +84,91 @@ static void space_init(struct space *space, const struct heap *heap,
 	space->survives_sparsely = true;
 }
 
-struct space *space_get(struct heap *heap, size_t key)
+void space_follow_site(struct space *space, const struct heap *heap)
 {
-	struct map_entry *entry = map_find(&heap->spaces, key);
+	uint32_t node = sites_find(&heap->sites, space->layout->site);
+
+	__atomic_store_n(&space->tenured,
+			 node && heap->sites.nodes[node].old &&
+				 space->slot_size,
+			 __ATOMIC_RELAXED);
+}
+
+static struct space *space_create(struct heap *heap, struct domain *domain,
+				  size_t key, struct key_meaning meaning)
+{
+	struct space *space = pool_alloc(sizeof(*space));
+
+	if (!space)
+		return NULL;
+	space->key = key;
+	space->domain = domain == &heap->own_domain ? NULL : domain;
+	space_init(space, heap, meaning);
+	space_follow_site(space, heap);
+	heap->has_within |= space->layout->has_within;
+	heap->reads_outside |= layout_reads_outside(space->layout);
+	space->next = heap->spaces;
+	heap->spaces = space;
+	heap->space_count++;
+	return space;
+}
+
+struct space *space_get(struct heap *heap, struct domain *domain, size_t key)
+{
+	struct map_entry *entry = map_find(&domain->spaces, key);
+	struct key_meaning meaning;
 	struct space *space;
 
 	if (entry)
 		return (struct space *)entry->value;
-	if (!map_reserve(&heap->spaces, heap->spaces.count + 1))
+	if (!map_grow(&domain->spaces, domain->spaces.count + 1))
 		return NULL;
-	space = pool_alloc(sizeof(*space));
-	if (!space)
-		return NULL;
-	space->key = key;
-	space_init(space, heap, layout_of_key(key));
-	heap->has_within |= space->layout->has_within;
-	heap->reads_outside |= layout_reads_outside(space->layout);
-	map_insert(&heap->spaces, key, (uintptr_t)space);
+	meaning = layout_of_key(key);
+	space = meaning.layout->flags & GCA_IMMUTABLE &&
+				domain != &heap->own_domain ?
+			space_get(heap, &heap->own_domain, key) :
+			space_create(heap, domain, key, meaning);
+	if (space)
+		map_insert(&domain->spaces, key, (uintptr_t)space);
 	return space;
+}
+
+static void remove_spaces(struct heap *heap, bool all)
+{
+	for (struct space **link = &heap->spaces; *link;) {
+		struct space *space = *link;
+
+		if (all || (space->domain && space->domain->doomed)) {
+			*link = space->next;
+			heap->space_count--;
+			pool_free(space, sizeof(*space));
+		} else {
+			link = &space->next;
+		}
+	}
+}
+
+void spaces_remove_doomed(struct heap *heap)
+{
+	remove_spaces(heap, false);
+}
+
+void spaces_destroy(struct heap *heap)
+{
+	remove_spaces(heap, true);
+	map_destroy(&heap->own_domain.spaces);
 }
 
 void spaces_withdraw_holes(struct heap *heap)
 {
-	map_for_each(&heap->spaces, entry)
-		((struct space *)entry->value)->recyclable = NULL;
+	heap_for_each_space(heap, space)
+		space->recyclable = NULL;
 }
 
 void spaces_drop_to_space(struct heap *heap)
 {
-	map_for_each(&heap->spaces, entry) {
-		struct space *space = (struct space *)entry->value;
-
+	for (struct space *space = heap->active_spaces; space;
+	     space = space->next_active) {
 		memset(space->to_space, 0, sizeof(space->to_space));
 		space->to_space_full = false;
 	}

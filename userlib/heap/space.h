@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A space is the blocks of one key in one heap. A block tells nothing about its
- * objects but its space, so whatever else sets objects apart belongs in the key.
+ * A space is the blocks of one key in one domain of a heap. A block tells nothing
+ * about its objects but its space: the key gives their layout and site, and the
+ * domain their compartment.
  */
 #ifndef HEAP_SPACE_H
 #define HEAP_SPACE_H
 
+#include "base/map.h"
 #include "heap/chunk.h"
 
 /* Marking gains little from more threads: it waits for memory. */
@@ -13,6 +15,13 @@
 
 /* The most words that a space's pointer mask describes. */
 #define MASK_WORDS 63
+
+/* All zero is a new one. */
+struct domain {
+	struct map spaces; /* by key; the heap's own among them */
+	bool occupied; /* at the last full sweep */
+	bool doomed; /* see spaces_remove_doomed() */
+};
 
 struct space {
 	/* Bit n: word n is a value. Zero if that cannot describe the objects. */
@@ -22,6 +31,10 @@ struct space {
 	uint16_t cluster_bytes; /* of slots in a one-page block, else zero */
 	size_t key;
 	const struct layout *layout;
+	struct domain *
+		domain; /* NULL: its objects are immutable, and the heap's own */
+	struct space *next;
+	bool tenured; /* its site is old. Peeked at, relaxed, without the lock. */
 
 	/* Both are zero in a space of large objects. */
 	uint16_t slot_size, slot_count;
@@ -33,7 +46,12 @@ struct space {
 
 	/* How young objects fared last time, which decides the next. */
 	bool survives_sparsely, survives_mostly;
-	size_t young_slots, slots_in_surviving_blocks, survivors;
+	size_t young_slots, slots_in_surviving_blocks, young_objects, survivors;
+	const struct block *sample; /* one with survivors */
+
+	/* In the heap's list of those that this collection has changed. */
+	bool active;
+	struct space *next_active;
 
 	/* While blocks are condemned: objects of sparse ones still without a place. */
 	size_t unplaced;
@@ -62,7 +80,14 @@ static inline void space_offer(struct space *space, struct block *block)
 }
 
 /* Under the heap's lock. NULL if there is no memory for a new one. */
-struct space *space_get(struct heap *heap, size_t key);
+struct space *space_get(struct heap *heap, struct domain *domain, size_t key);
+
+void space_follow_site(struct space *space, const struct heap *heap);
+
+/* Frees the spaces of the domains that are doomed, which have no block. */
+void spaces_remove_doomed(struct heap *heap);
+
+void spaces_destroy(struct heap *heap);
 
 /* Empties every list of recyclable blocks. Inside a stop. */
 void spaces_withdraw_holes(struct heap *heap);

@@ -7,6 +7,7 @@
 #include "base/settings.h"
 #include "heap/mesh.h"
 #include "heap/reprieve.h"
+#include "heap/tenure.h"
 
 /* Fuller than this, in sixteenths, a block's holes do not repay taking it. */
 #define RECYCLABLE_BELOW 14
@@ -34,12 +35,21 @@ static void poison(const struct block *block)
 	}
 }
 
-static void learn_survival(const struct block *block, size_t reached)
+static void learn_survival(struct heap *heap, const struct block *block)
 {
+	const uint64_t *allocated = block_allocated(block);
 	struct space *space = block->space;
 	size_t young_slots = block->slot_count - block->old_count;
+	size_t reached = 0, used = 0;
 
+	for (size_t word = 0; word * 64 < block->slot_count; word++) {
+		if (block->marked[word])
+			reached += count_bits(block->marked[word]);
+		used += count_bits(block->marked[word] | allocated[word]);
+	}
+	heap_activate(heap, space);
 	space->young_slots += young_slots;
+	space->young_objects += excess(used, block->old_count);
 	if (reached > block->old_count) {
 		space->slots_in_surviving_blocks += young_slots;
 		space->survivors += reached - block->old_count;
@@ -47,26 +57,19 @@ static void learn_survival(const struct block *block, size_t reached)
 }
 
 /* Makes the marked slots the allocated ones, and returns how many they are. */
-static size_t settle_slots(struct block *block, bool learn)
+static size_t settle_slots(struct block *block)
 {
 	uint64_t *allocated = block_allocated(block);
-	size_t reached = 0, kept = 0;
+	size_t kept = 0;
 
 	for (size_t word = 0; word * 64 < block->slot_count; word++) {
-		uint64_t marked = block->marked[word];
-		size_t count = marked ? count_bits(marked) : 0;
+		uint64_t marked = block->marked[word] & allocated[word];
 
-		reached += count;
-		if (marked & ~allocated[word]) {
-			marked &= allocated[word];
-			block->marked[word] = marked;
-			count = count_bits(marked);
-		}
+		block->marked[word] = marked;
 		allocated[word] = marked;
-		kept += count;
+		if (marked)
+			kept += count_bits(marked);
 	}
-	if (learn)
-		learn_survival(block, reached);
 	return kept;
 }
 
@@ -116,13 +119,23 @@ void heap_offer_holes(struct heap *heap, struct block *block)
 static bool sweep_block(struct sweep *sweep, struct block *block)
 {
 	size_t old_count = sweep->all ? 0 : block->old_count;
-	/* Only a minor collection tells young survivors from old ones. */
-	size_t kept = settle_slots(block,
-				   !sweep->all && block->action != ACTION_NONE);
-	size_t young = unlikely(block_may_be_reprieved(sweep->heap, block)) ?
-			       unmark_reprieved(block) :
-			       0;
+	struct space *space = block->space;
+	size_t kept, young = 0;
 
+	/* Only a minor collection tells young survivors from old ones. */
+	if (!sweep->all && block->action != ACTION_NONE)
+		learn_survival(sweep->heap, block);
+	kept = settle_slots(block);
+	if (unlikely(block_may_be_reprieved(sweep->heap, block)))
+		young = unmark_reprieved(block);
+	if (kept || block->action == ACTION_MARK_HELD) {
+		(space->domain ? space->domain : &sweep->heap->own_domain)
+			->occupied = true;
+		if (!sweep->all && kept > old_count && !block_is_large(block)) {
+			heap_activate(sweep->heap, space);
+			space->sample = block;
+		}
+	}
 	block->old_count = (uint16_t)(kept - young);
 	sweep->heap->old_bytes[block->space->kind] +=
 		(block->old_count - old_count) * block_object_size(block);
@@ -217,6 +230,8 @@ static void sweep_chunk(struct heap *heap, struct chunk *chunk, bool all)
 	chunk->has_tracked = any_tracked;
 	chunk->has_dirty = any_tracked;
 	chunk->vacating = false;
+	chunk->spared = false;
+	chunk->tenured &= !all;
 	if (all && heap->reprieving)
 		os_discard(chunk->reached, sizeof(chunk->reached));
 }
@@ -232,7 +247,10 @@ static void finish_space(struct space *space)
 					 space->young_slots / 2;
 	space->young_slots = 0;
 	space->slots_in_surviving_blocks = 0;
+	space->young_objects = 0;
 	space->survivors = 0;
+	space->sample = NULL;
+	space->active = false;
 }
 
 void heap_sweep(struct heap *heap, bool all)
@@ -247,9 +265,13 @@ void heap_sweep(struct heap *heap, bool all)
 		    (chunk->huge && !chunk->huge->space))
 			sweep_chunk(heap, chunk, all);
 	}
-	map_for_each(&heap->spaces, entry)
-		finish_space((struct space *)entry->value);
 	spaces_drop_to_space(heap);
+	if (!all)
+		tenure_learn(heap, heap->active_spaces);
+	for (; heap->active_spaces;
+	     heap->active_spaces = heap->active_spaces->next_active)
+		finish_space(heap->active_spaces);
+	heap->tenure.has_blocks = false;
 	heap->reprieving = false;
 	heap->young_bytes = 0;
 	heap_restart_searches(heap);

@@ -85,14 +85,29 @@ struct gca_options {
 	void (*on_event)(gca_arena *arena, const struct gca_event *event,
 			 void *context);
 
-	void *context; /* for those two */
+	void *context; /* for those two, and for gca_arena_context() */
+
+	/* Where rights and I/O come from, even once it is destroyed. */
+	gca_arena *parent;
+	/* GCA_MAY_* bits. Default: the parent's, or all. */
+	uint64_t rights;
+	const struct gca_io *io; /* is copied */
+
+	/* If set, only declarations make sites old. */
+	int no_learning;
 };
 
-/* @options may be NULL. ENODEV: GCARENA_BACKEND names one not to be had. */
+/*
+ * @options may be NULL. ENODEV: GCARENA_BACKEND names one not to be had. EPERM:
+ * the parent lacks one of the rights.
+ */
 gca_arena *gca_arena_create(enum gca_roots roots,
 			    const struct gca_options *options);
 
-/* Frees every object. No other thread may use the arena during or after it. */
+/*
+ * Frees every object, releases its resources and cuts the wrappers into it. No
+ * other thread may use the arena during or after it.
+ */
 void gca_arena_destroy(gca_arena *arena);
 
 /* Allocation. Objects are zeroed. On failure: NULL, and ENOMEM. */
@@ -113,6 +128,7 @@ static inline void *gca_new_bytes(gca_arena *arena, size_t count);
  * &gca_pointers or &gca_bytes for the two calls above. @array may be NULL. Added
  * elements are zero. On success use only the result; on failure @array is
  * unchanged. A pinned one is copied, and stays. EINVAL: it is no such array.
+ * EXDEV: it belongs to another compartment than the caller's.
  */
 void *gca_resize(gca_arena *arena, void *array, const gca_type *type,
 		 size_t count);
@@ -211,6 +227,8 @@ void *gca_blocking(void *(*call)(void *), void *argument);
 
 int gca_collect(gca_arena *arena, enum gca_collection kind);
 
+#define GCA_SEGMENT_RESOURCES 512
+
 struct gca_stats {
 	const char *backend; /* "module", "userfaultfd" or "none" */
 	uint64_t minor_collections;
@@ -226,6 +244,13 @@ struct gca_stats {
 	uint64_t metadata_bytes;
 	uint64_t total_pause_ns;
 	uint64_t longest_pause_ns;
+	uint64_t bytes_pretenured; /* made old without being traced */
+	uint64_t compartments;
+	uint64_t wrappers; /* in those, and not cut */
+	uint64_t resources; /* entries in use in the handle table */
+	uint64_t resource_bytes; /* that they stand for */
+	uint64_t resource_segments; /* of GCA_SEGMENT_RESOURCES entries */
+	uint64_t table_compactions, table_compactions_dropped;
 };
 
 void gca_stats_read(gca_arena *arena, struct gca_stats *stats);
@@ -237,5 +262,6 @@ void gca_stats_read(gca_arena *arena, struct gca_stats *stats);
 #endif
 
 #include <gcarena/inline.h>
+#include <gcarena/runtime.h>
 
 #endif /* GCARENA_H */

@@ -19,8 +19,12 @@ enum gca_field_kind {
 	GCA_FIELD_WITHIN,
 	GCA_FIELD_WEAK,
 	GCA_FIELD_EPHEMERON,
+	GCA_FIELD_RESOURCE,
 	GCA_FIELD_TAIL
 };
+
+/* A handle for an outside resource, or zero. Copies may share it. */
+typedef uint32_t gca_resource;
 
 /* GCA_TYPE fills these. A runtime may, too: the first allocation copies them. */
 struct gca_field {
@@ -53,6 +57,8 @@ void gca_trace(gca_tracer *tracer, void *slot);
 
 /* All slots lie in the object, so it is traced again only once it is written. */
 #define GCA_HEAP_ONLY 1U
+/* Without pointers, and never changed once shared: it has no compartment. */
+#define GCA_IMMUTABLE 2U
 
 typedef struct gca_type {
 	const char *name;
@@ -80,7 +86,7 @@ extern const gca_type gca_pointers, gca_bytes;
  */
 #define GCA_TYPE(name, ...) GCA_TRACED_TYPE(name, NULL, 0, __VA_ARGS__)
 
-/* The same with a gca_trace_function, whose @flags are 0 or GCA_HEAP_ONLY. */
+/* The same with a gca_trace_function, which may be NULL, and flags. */
 #define GCA_TRACED_TYPE(name, trace, flags, ...) \
 	GCA_DEFINE(name, trace, flags, GCA_FIRST(__VA_ARGS__, ~), __VA_ARGS__)
 
@@ -98,6 +104,9 @@ extern const gca_type gca_pointers, gca_bytes;
 
 /* Two fields: @key is weak, and @value lasts as long as the key's object. */
 #define GCA_EPHEMERON(key, value) (GCA_AS_EPHEMERON, value, key)
+
+/* A gca_resource, or a fixed array of them. */
+#define GCA_RESOURCE(field) (GCA_AS_RESOURCE, field, ~)
 
 /* A flexible array: of pointers, of structs of a gca_type, or of plain data. */
 #define GCA_TAIL(field) (GCA_AS_TAIL, field, &gca_pointers)
@@ -129,6 +138,8 @@ extern const gca_type gca_pointers, gca_bytes;
 #define GCA_AS_WITHIN(t, f, base) GCA_AS(GCA_FIELD_WITHIN, t, f, offsetof(t, base))
 #define GCA_AS_WEAK(t, f, unused) GCA_AS(GCA_FIELD_WEAK, t, f, 0)
 #define GCA_AS_EPHEMERON(t, f, key) GCA_AS(GCA_FIELD_EPHEMERON, t, f, offsetof(t, key))
+#define GCA_AS_RESOURCE(t, f, unused)						\
+	{ #f, GCA_FIELD_RESOURCE, offsetof(t, f), sizeof(((t *)0)->f), 0, NULL },
 #define GCA_AS_TAIL(t, f, element)						\
 	{ #f, GCA_FIELD_TAIL, offsetof(t, f), sizeof(((t *)0)->f[0]), 0, element },
 
