@@ -4,13 +4,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/report.h"
 #include "libgc/front.h"
 
-#define REPORT_PREFIX "gcarena: "
 #define MESSAGE_BYTES 256
 
 struct log_options log_options;
@@ -24,16 +22,11 @@ EXPORT void GC_set_log_fd(int value)
 
 void log_line(const char *format, ...)
 {
-	char line[2 * MESSAGE_BYTES] = REPORT_PREFIX;
-	size_t length = strlen(line);
 	va_list arguments;
 
 	va_start(arguments, format);
-	vsnprintf(line + length, sizeof(line) - length, format, arguments);
+	report_to(descriptor, format, arguments);
 	va_end(arguments);
-	length = strlen(line);
-	line[length++] = '\n';
-	syscall(SYS_write, descriptor, line, length);
 }
 
 static void print_warning(char *format, GC_word argument)
