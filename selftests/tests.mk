@@ -8,7 +8,7 @@ STAGE := $(GCARENA_BUILD)/selftests
 
 .PHONY: selftests $(COLLECTIONS:%=selftests-%)
 selftests: $(COLLECTIONS:%=selftests-%)
-selftests-library selftests-programs selftests-system: lib
+selftests-libgc selftests-library selftests-programs selftests-system: lib
 selftests-examples selftests-programs: examples
 
 $(COLLECTIONS:%=selftests-%): selftests-%: | $(KERNEL_TOOLS)
@@ -49,3 +49,5 @@ soak: $(call guest,debug) selftests-module selftests-library
 
 $(foreach goal,selftests $(COLLECTIONS:%=selftests-%), \
 	$(eval packages-$(goal) += $(KBUILD_PACKAGES) g++))
+packages-selftests += libgc-dev
+packages-selftests-libgc += libgc-dev
