@@ -6,7 +6,6 @@
 #include "base/settings.h"
 #include "collector/collect.h"
 #include "collector/janitor.h"
-#include "heap/freed.h"
 #include "heap/large.h"
 
 static enum allocation try_refill(struct mutator *mutator, size_t key)
@@ -58,7 +57,7 @@ static NOINLINE void *reuse(struct mutator *mutator, size_t key)
 	return object;
 }
 
-void *allocate_small(struct mutator *mutator, size_t key)
+void *allocate_anywhere(struct mutator *mutator, size_t key)
 {
 	void *object = unlikely(freed_has(&mutator->allocator, key)) ?
 			       reuse(mutator, key) :

@@ -3,6 +3,8 @@
 #ifndef COLLECTOR_EVACUATE_H
 #define COLLECTOR_EVACUATE_H
 
+#include <string.h>
+
 #include "collector/marker.h"
 #include "heap/allocator.h"
 

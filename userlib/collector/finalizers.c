@@ -109,6 +109,8 @@ void finalizers_pin(gca_arena *arena, struct trace *trace, bool full)
 			finalizers->old_one_ran = true;
 		}
 	}
+	if (!finalizers->first && !finalizers->old_one_ran)
+		arena->heap.reprieved_outside = false;
 }
 
 static enum fate judge(void *heap, struct map_entry *entry)

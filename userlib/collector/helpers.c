@@ -31,8 +31,8 @@ void helpers_init(void)
 void helpers_limit(size_t count)
 {
 	pthread_mutex_lock(&helpers.lock);
-	limit = min_size(count, limit);
-	helpers.most = min_size(helpers.most, limit);
+	limit = min_size(count, MAX_MARKERS - 1);
+	helpers.most = helpers_most();
 	pthread_mutex_unlock(&helpers.lock);
 }
 

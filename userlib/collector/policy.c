@@ -70,20 +70,30 @@ static size_t pages_below_target(const struct policy *policy,
 	return excess(target_of(policy) / PAGE_BYTES, heap->used_pages);
 }
 
-/* The room holds a nursery of free pages, and what it promotes. */
+/* Of the room, by what was promoted since the last full collection. */
+static size_t room_taken(const struct policy *policy, const struct heap *heap)
+{
+	size_t bytes = excess(heap_old_bytes(heap), policy->live);
+
+	/* Holes serve as its nursery, unless they are of the wrong sizes. */
+	if (heap->ambiguous)
+		return heap->used_pages > heap->crowded_pages + MIN_NURSERY / PAGE_BYTES ?
+			       policy->room : bytes;
+	/* Blocks promoted in place take more pages than their survivors show. */
+	return max_size(bytes, excess(heap->used_pages, policy->used_pages) * PAGE_BYTES);
+}
+
+/* The room holds a nursery, and what it promotes. */
 static void set_budgets(struct policy *policy, struct heap *heap)
 {
-	/* Blocks promoted in place take more pages than their survivors show. */
-	size_t taken = max_size(excess(heap_old_bytes(heap), policy->live),
-				excess(heap->used_pages, policy->used_pages) *
-					PAGE_BYTES);
-	size_t budget =
-		excess(policy->room, taken + excess(heap->outside_bytes,
-						    policy->outside_bytes));
+	size_t budget = excess(policy->room, room_taken(policy, heap) +
+			       excess(heap->outside_bytes, policy->outside_bytes));
 
 	policy->left = budget;
 	policy->full_is_due = !heap->tracking || policy->left < policy->nursery;
-	if (heap->tracking)
+	if (heap->tracking && heap->ambiguous)
+		budget = min_size(budget, policy->nursery);
+	else if (heap->tracking)
 		budget = min_size(budget,
 				  clamp_size(pages_below_target(policy, heap) *
 						     PAGE_BYTES,

@@ -146,6 +146,11 @@ static void visit_slot(gca_tracer *tracer, word_t *slot)
 static void call_trace_function(struct marker *marker,
 				const struct object *object)
 {
+	struct heap *heap = marker->trace->heap;
+
+	/* Relaxed: it is read in the next collection. */
+	if (heap->reprieving && layout_reads_outside(object->block->space->layout))
+		__atomic_store_n(&heap->reprieved_outside, true, __ATOMIC_RELAXED);
 	marker->tracer.visit = visit_slot;
 	object->block->space->layout->trace(&marker->tracer,
 					    (void *)object->start,
@@ -195,6 +200,52 @@ void scan_part(struct marker *marker, uintptr_t from, uintptr_t to)
 		call_trace_function(marker, &object);
 }
 
+/* It runs on words that go either way at random, so it has no branch to miss. */
+ALWAYS_INLINE uint64_t mark_at(const struct block *block, size_t offset)
+{
+	size_t slot = block_slot_at(block, offset) % MAX_SLOTS;
+
+	return __atomic_load_n(&block->marked[slot / 64], __ATOMIC_RELAXED) >> slot % 64 & 1;
+}
+
+/* The words of a one-page block that are values in marked objects. */
+static void find_marked_values(const struct block *block, uint64_t *values)
+{
+	const uint64_t mask = block->space->value_mask;
+	const size_t words = block->slot_size / WORD_BYTES;
+
+	for (size_t word = 0; word < SLOT_SET_WORDS; word++) {
+		for (uint64_t marks = __atomic_load_n(&block->marked[word], __ATOMIC_RELAXED); marks;) {
+			size_t first = (word * 64 + pop_lowest(&marks)) * words;
+
+			values[first / 64] |= mask << first % 64;
+			values[first / 64 + 1] |= mask >> 1 >> (63 - first % 64);
+		}
+	}
+}
+
+/* Where young objects lie among old ones, most candidates refer to the old. */
+static uint64_t with_work_to_do(const struct heap *heap, const word_t *words,
+				uint64_t candidates)
+{
+	uint64_t kept = 0;
+
+	while (candidates) {
+		size_t index = pop_lowest(&candidates);
+		uintptr_t address = load(&words[index]) & ADDRESS_MASK;
+		struct block *page = page_of(heap, address);
+		const struct block *block;
+		uint64_t marked;
+
+		if (unlikely(!page))
+			continue;
+		block = page_block(page);
+		marked = mark_at(block, address % PAGE_BYTES + page->back * PAGE_BYTES);
+		kept |= (uint64_t)(block->action > marked * ACTION_MARK_HELD) << index;
+	}
+	return kept;
+}
+
 /* Visits those of the 64 words at @words that are in @candidates. */
 static void scan_candidates(struct marker *marker, const struct block *block,
 			    word_t *words, uint64_t candidates)
@@ -204,6 +255,8 @@ static void scan_candidates(struct marker *marker, const struct block *block,
 	uintptr_t base = block_start(block);
 	size_t size = block_object_size(block);
 
+	if (space->value_mask || (space->all_values && scan.ambiguous))
+		candidates = with_work_to_do(scan.heap, words, candidates);
 	while (candidates) {
 		word_t *word = &words[pop_lowest(&candidates)];
 		size_t slot = block_slot_at(block, (uintptr_t)word - base);
@@ -275,6 +328,7 @@ void scan_page(struct marker *marker, struct chunk *chunk, size_t page)
 	struct block *block = chunk_block_at(chunk, page);
 	word_t *words = (word_t *)chunk_page_address(chunk, page);
 	const struct address_filter *filter = &marker->trace->condemned;
+	uint64_t wanted[PAGE_BYTES / WORD_BYTES / 64 + 1] = { 0 };
 
 	if (!block->space)
 		return;
@@ -290,8 +344,14 @@ void scan_page(struct marker *marker, struct chunk *chunk, size_t page)
 	/* An END or WITHIN field may point just past its object. */
 	if (block->space->layout->irregular)
 		filter = &marker->trace->condemned_or_next;
+	if (block->space->value_mask && block->space->cluster_bytes &&
+	    block->old_count < block->slot_count)
+		find_marked_values(block, wanted);
+	else
+		memset(wanted, UINT8_MAX, sizeof(wanted));
 	for (size_t i = 0; i < PAGE_BYTES / WORD_BYTES; i += 64) {
-		uint64_t candidates = cpu_filter_words(filter, &words[i]);
+		uint64_t candidates = wanted[i / 64] ?
+			wanted[i / 64] & cpu_filter_words(filter, &words[i]) : 0;
 
 		if (candidates)
 			scan_candidates(marker, block, &words[i], candidates);

@@ -73,7 +73,7 @@ static bool must_be_full(const struct collection *collection)
 	const gca_arena *arena = collection->arena;
 
 	if (arena->needs_full ||
-	    (arena->heap.reads_outside && arena->finalizers.old_one_ran))
+	    (arena->heap.reprieved_outside && arena->finalizers.old_one_ran))
 		return true;
 	if (collection->effort != EFFORT_AS_DUE)
 		return collection->effort != EFFORT_MINOR || !backend->written;

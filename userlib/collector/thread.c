@@ -164,7 +164,8 @@ static void on_stop_signal(int number, siginfo_t *info, void *context)
 
 static void block_signals(sigset_t *previous)
 {
-	sigset_t all;
+	/* glibc fills only its start, and the rest would be stale roots. */
+	sigset_t all = { 0 };
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, previous);
@@ -173,7 +174,7 @@ static void block_signals(sigset_t *previous)
 NOINLINE void thread_suspend_now(void)
 {
 	int saved_errno = errno;
-	sigset_t mask;
+	sigset_t mask = { 0 };
 
 	block_signals(&mask);
 	this_thread.suspension_due = false;

@@ -88,12 +88,15 @@ static struct block *take_free_block(struct heap *heap, struct space *space,
 static struct block *take_recyclable_block(struct heap *heap,
 					   struct space *space)
 {
-	struct block *block = space->recyclable;
+	struct block **list = &space->recyclable[HOLE_GRADES - 1], *block;
 
+	while (!*list && list > space->recyclable)
+		list--;
+	block = *list;
 	if (!block)
 		return NULL;
 	/* Relaxed: those who peek take the lock before they rely on it. */
-	__atomic_store_n(&space->recyclable, block->next, __ATOMIC_RELAXED);
+	__atomic_store_n(list, block->next, __ATOMIC_RELAXED);
 	__builtin_prefetch(block->next);
 	span_make_young((struct span){
 		block_chunk(block),
@@ -103,18 +106,23 @@ static struct block *take_recyclable_block(struct heap *heap,
 	return block;
 }
 
-/*
- * Filling a hole dirties a tracked page, which is worth it only for objects
- * that will stay. The loads are relaxed: a stale answer is just a worse choice.
- */
+/* Relaxed, like the other loads without the lock: a stale answer is just a worse choice. */
+static bool has_holes(const struct space *space, enum hole_grade grade)
+{
+	return __atomic_load_n(&space->recyclable[grade], __ATOMIC_RELAXED);
+}
+
+/* Filling a hole dirties a tracked page, which is worth it for objects that stay. */
 static bool prefers_holes(const struct heap *heap, const struct space *space)
 {
-	return __atomic_load_n(&space->recyclable, __ATOMIC_RELAXED) &&
-	       !settings.check &&
-	       (!heap->tracking || space->kind == CHUNK_DATA ||
-		space->survives_mostly ||
-		__atomic_load_n(&heap->used_pages, __ATOMIC_RELAXED) >=
-			heap->crowded_pages);
+	if (settings.check)
+		return false;
+	if (has_holes(space, HOLES_MOSTLY))
+		return true;
+	return (has_holes(space, HOLES_FEW) || has_holes(space, HOLES_MANY)) &&
+	       (!heap->tracking || space->survives_mostly ||
+		(space->kind == CHUNK_DATA && !heap->ambiguous) ||
+		__atomic_load_n(&heap->used_pages, __ATOMIC_RELAXED) >= heap->crowded_pages);
 }
 
 static struct block *take_block(struct allocator *allocator, struct heap *heap,
@@ -152,6 +160,21 @@ static enum block_action choose_action(struct heap *heap,
 		       ACTION_MARK;
 }
 
+static void zero_holes(const struct block *block)
+{
+	const uint64_t *allocated = block_allocated(block);
+	size_t size = block->slot_size, count = block->slot_count;
+
+	/* Holes are too haphazard for the CPU to see the pattern. */
+	if (block->old_count)
+		prefetch_page(block_start(block));
+	for (size_t first, end = 0; end < count;) {
+		first = bitmap_find(allocated, count, end, false);
+		end = bitmap_find(allocated, count, first, true);
+		memset((char *)block_start(block) + first * size, 0, (end - first) * size);
+	}
+}
+
 enum allocation allocator_next_block(struct allocator *allocator,
 				     struct heap *heap, size_t key)
 {
@@ -178,9 +201,7 @@ enum allocation allocator_next_block(struct allocator *allocator,
 	}
 	block->action = (uint8_t)choose_action(heap, block);
 	cursor_start(cursor, block);
-	/* Holes are filled too haltingly for the CPU to see the pattern. */
-	if (block->old_count)
-		prefetch_page(block_start(block));
+	zero_holes(block);
 	return ALLOCATED;
 }
 
@@ -269,6 +290,7 @@ void allocator_resume(struct allocator *allocator)
 
 		if (block) {
 			set_unused_slots(cursor, true);
+			zero_holes(block);
 			block->action = ACTION_MARK;
 		}
 	}

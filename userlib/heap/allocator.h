@@ -59,17 +59,29 @@ bool allocator_enter(struct allocator *allocator, struct domain *domain);
 ALWAYS_INLINE bool cursor_advance(struct gca_cursor *cursor)
 {
 	struct block *block = cursor->block;
-	size_t first, end;
-	uint64_t *allocated;
+	size_t word = cursor->slot / 64, first, end;
+	uint64_t *allocated, free, beyond;
 
 	if (!block)
 		return false;
 	allocated = block_allocated(block);
-	first = bitmap_find(allocated, block->slot_count, cursor->slot, false);
-	if (first == block->slot_count)
-		return false;
-	end = bitmap_find(allocated, block->slot_count, first, true);
-	bitmap_fill(allocated, first, end - first, true);
+	for (;; word++) {
+		if (word * 64 >= block->slot_count)
+			return false;
+		free = ~allocated[word] & low_bits(block->slot_count - word * 64);
+		if (free)
+			break;
+	}
+	/* The carry runs through the lowest run of free slots, and ends just past it. */
+	beyond = free + (free & -free);
+	allocated[word] |= free & ~beyond;
+	first = word * 64 + pop_lowest(&free);
+	if (likely(beyond)) {
+		end = word * 64 + pop_lowest(&beyond);
+	} else {
+		end = bitmap_find(allocated, block->slot_count, word * 64 + 64, true);
+		bitmap_fill(allocated, word * 64 + 64, end - word * 64 - 64, true);
+	}
 	cursor->slot = (uint32_t)first;
 	cursor->next = (char *)block_start(block) + first * cursor->slot_size;
 	cursor->limit = cursor->next + (end - first) * cursor->slot_size;
@@ -83,7 +95,7 @@ static inline void allocator_count(struct allocator *allocator, ptrdiff_t bytes)
 			 __ATOMIC_RELAXED);
 }
 
-/* Gives the cursor of @key a block with free slots. Takes the lock if need be. */
+/* Gives the cursor of @key a block with zeroed holes. Takes the lock if need be. */
 enum allocation allocator_next_block(struct allocator *allocator,
 				     struct heap *heap, size_t key);
 
@@ -93,7 +105,6 @@ ALWAYS_INLINE bool allocator_advance(struct allocator *allocator,
 {
 	if (!cursor_advance(cursor))
 		return false;
-	memset(cursor->next, 0, (size_t)(cursor->limit - cursor->next));
 	allocator_count(allocator, cursor->limit - cursor->next);
 	return true;
 }

@@ -93,6 +93,7 @@ struct chunk {
 	uint64_t dirty[PAGE_SET_WORDS]; /* tracked, and written */
 	uint64_t recent[PAGE_SET_WORDS]; /* dirty at the last harvest */
 	uint64_t hot[PAGE_SET_WORDS]; /* and at the one before it */
+	uint64_t refilling[PAGE_SET_WORDS]; /* their holes are the next to be used */
 	uint64_t guarded[PAGE_SET_WORDS]; /* a write may take a fault */
 	uint64_t meshed[PAGE_SET_WORDS]; /* share their memory with others */
 	uint64_t pending[PAGE_SET_WORDS]; /* marked objects await a scan */

@@ -53,7 +53,7 @@ static enum block_action choose_action(const struct chunk *chunk,
 	if (!space->unplaced)
 		return ACTION_EVACUATE;
 	space->unplaced = excess(space->unplaced, block->slot_count);
-	space_offer(space, block);
+	space_offer(space, block, HOLES_FEW);
 	return ACTION_MARK;
 }
 

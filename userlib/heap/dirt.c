@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "heap/dirt.h"
 
+#include <string.h>
+
 #include "backend/backend.h"
 
 /* Where cleaning takes a system call, it costs as much as scanning these. */
@@ -112,7 +114,9 @@ static void clean_chunk(struct range_batch *batch, struct chunk *chunk,
 
 	for (size_t word = 0; word < PAGE_SET_WORDS; word++)
 		allowed[word] = chunk->tracked[word] &
-				~(selective ? chunk->hot[word] : 0);
+				~(selective ? chunk->hot[word] : 0) &
+				~(backend->fault_ns ? chunk->refilling[word] : 0);
+	memset(chunk->refilling, 0, sizeof(chunk->refilling));
 	while (bitmap_next_run(allowed, CHUNK_PAGES, &run)) {
 		struct run pages = run;
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "heap/freed.h"
 
+#include <string.h>
+
 #include "base/pool.h"
 
 bool freed_add(struct allocator *allocator, const struct object *object)

@@ -61,6 +61,7 @@ struct heap {
 	size_t sparse_hole_bytes;
 	size_t meshed_blocks, meshed_live_bytes;
 	bool reprieving; /* see heap_begin_reprieve() */
+	bool reprieved_outside; /* finalizers keep an object that reads outside */
 	word_t *freed; /* a list of what allocators had freed when they left */
 
 	/* The collector sets these. */

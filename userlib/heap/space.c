@@ -162,7 +162,7 @@ void spaces_destroy(struct heap *heap)
 void spaces_withdraw_holes(struct heap *heap)
 {
 	heap_for_each_space(heap, space)
-		space->recyclable = NULL;
+		memset(space->recyclable, 0, sizeof(space->recyclable));
 }
 
 void spaces_drop_to_space(struct heap *heap)

@@ -16,6 +16,9 @@
 /* The most words that a space's pointer mask describes. */
 #define MASK_WORDS 63
 
+/* Where objects never move, the emptier blocks are kept apart, to be filled first. */
+enum hole_grade { HOLES_FEW, HOLES_MANY, HOLES_MOSTLY, HOLE_GRADES };
+
 /* All zero is a new one. */
 struct domain {
 	struct map spaces; /* by key; the heap's own among them */
@@ -42,7 +45,7 @@ struct space {
 	uint32_t reciprocal;
 
 	/* Blocks with holes. Changed under the heap's lock, peeked at without. */
-	struct block *recyclable;
+	struct block *recyclable[HOLE_GRADES];
 
 	/* How young objects fared last time, which decides the next. */
 	bool survives_sparsely, survives_mostly;
@@ -73,10 +76,10 @@ static inline bool share_below(size_t part, size_t whole, size_t sixteenths)
 }
 
 /* Lets the holes of @block be filled. Inside a stop. */
-static inline void space_offer(struct space *space, struct block *block)
+static inline void space_offer(struct space *space, struct block *block, enum hole_grade grade)
 {
-	block->next = space->recyclable;
-	space->recyclable = block;
+	block->next = space->recyclable[grade];
+	space->recyclable[grade] = block;
 }
 
 /* Under the heap's lock. NULL if there is no memory for a new one. */

@@ -11,6 +11,9 @@
 
 /* Fuller than this, in sixteenths, a block's holes do not repay taking it. */
 #define RECYCLABLE_BELOW 14
+#define MANY_HOLES_BELOW 9
+/* Below this, they are as good as a free page, which survivors would spoil. */
+#define MOSTLY_HOLES_BELOW 5
 
 struct sweep {
 	struct heap *heap;
@@ -94,6 +97,14 @@ void heap_withdraw_holes(struct heap *heap)
 	heap->meshed_live_bytes = 0;
 }
 
+static enum hole_grade grade_of(const struct heap *heap, const struct block *block)
+{
+	if (!heap->ambiguous || !share_below(block->old_count, block->slot_count, MANY_HOLES_BELOW))
+		return HOLES_FEW;
+	return share_below(block->old_count, block->slot_count, MOSTLY_HOLES_BELOW) ?
+		       HOLES_MOSTLY : HOLES_MANY;
+}
+
 void heap_offer_holes(struct heap *heap, struct block *block)
 {
 	if (block->action != ACTION_NONE || block_is_large(block))
@@ -105,7 +116,7 @@ void heap_offer_holes(struct heap *heap, struct block *block)
 		return;
 	}
 	if (share_below(block->old_count, block->slot_count, RECYCLABLE_BELOW))
-		space_offer(block->space, block);
+		space_offer(block->space, block, grade_of(heap, block));
 	if (share_below(block->old_count, block->slot_count, SPARSE_BELOW))
 		heap->sparse_hole_bytes +=
 			(size_t)(block->slot_count - block->old_count) *
@@ -168,6 +179,8 @@ static size_t sweep_page(struct sweep *sweep, size_t page)
 	if (sweep_block(sweep, block)) {
 		if (block->action != ACTION_NONE)
 			bitmap_fill(sweep->still_young, page, pages, true);
+		else if (!sweep->all && !block_is_large(block) && grade_of(sweep->heap, block) == HOLES_MOSTLY)
+			bitmap_fill(sweep->chunk->refilling, page, pages, true);
 		return page + pages;
 	}
 	for (size_t back = 1; back < pages; back++)

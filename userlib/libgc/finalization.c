@@ -9,7 +9,7 @@ EXPORT GC_finalizer_notifier_proc GC_finalizer_notifier;
 EXPORT int GC_java_finalization = 1;
 
 static GC_await_finalize_proc on_queued;
-static GC_word notified_at; /* a value of GC_gc_no */
+static GC_word notified_at; /* a count of collections */
 /* Inverted, or it would be a root. Only the thread that collects uses it. */
 static uintptr_t hidden_on_cycle;
 
@@ -85,7 +85,7 @@ EXPORT int GC_invoke_finalizers(void)
 /* Relaxed: the exchange only picks one thread to notify for each number. */
 void finalization_run_or_notify(void)
 {
-	GC_word number = __atomic_load_n(&GC_gc_no, __ATOMIC_RELAXED);
+	GC_word number = __atomic_load_n(&front.arena->collections, __ATOMIC_RELAXED);
 	GC_finalizer_notifier_proc notify = GC_get_finalizer_notifier();
 
 	if (!GC_finalize_on_demand)
