@@ -12,7 +12,7 @@ include ../common.mk
 objects = $(patsubst %,$(OUTPUT)/%.o,$(1))
 
 $(TEST_GEN_PROGS): $(call objects,helpers_heap helpers_process helpers_threads)
-$(addprefix $(OUTPUT)/,automatic_test lifetime_test signals_test): $(call objects,planting)
+$(addprefix $(OUTPUT)/,automatic_test coroutine_test lifetime_test signals_test): $(call objects,planting)
 $(OUTPUT)/mutator_test: $(call objects,model mutations)
 $(OUTPUT)/types_test: $(call objects,cxx_client)
 $(OUTPUT)/sorting_test: private LDLIBS := -lc $(LDLIBS)

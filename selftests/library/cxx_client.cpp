@@ -15,12 +15,19 @@ using number = cell<long>;
 struct span {
 	char *begin, *cursor, *end;
 	void *pair[2];
+	void *weak, *key, *value;
 	number *items[];
 };
 
-GCA_TYPE(number_type, number, next);
+void trace_number(gca_tracer *tracer, void *object, size_t size)
+{
+	gca_trace(tracer, &static_cast<number *>(object)->next);
+}
+
+GCA_TRACED_TYPE(number_type, trace_number, GCA_HEAP_ONLY, number);
 GCA_TYPE(span_type, span, GCA_RAW(begin), GCA_WITHIN(cursor, begin),
-	 GCA_END(end), pair, GCA_TAIL(items));
+	 GCA_END(end), pair, GCA_WEAK(weak), GCA_EPHEMERON(key, value),
+	 GCA_TAIL(items));
 
 } // namespace
 

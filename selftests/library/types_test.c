@@ -100,6 +100,13 @@ TEST_F(exact, first_allocation_copies_the_fields)
 	ASSERT_TRUE(node_is(((void **)root[0])[2], 2));
 }
 
+static void trace_word(gca_tracer *tracer, void *object, size_t size)
+{
+	gca_trace(tracer, object);
+}
+
+GCA_TRACED_TYPE(traced_type, trace_word, GCA_HEAP_ONLY, void *);
+
 struct bad_type {
 	const char *fault;
 	size_t size, alignment;
@@ -122,6 +129,29 @@ static const struct bad_type bad_types[] = {
 	{ "unknown kind", 16, 8, { FIELD(TAIL + 1, 0, 8, 0, NULL) } },
 	{ "base past the end", 16, 8, { FIELD(WITHIN, 0, 8, 16, NULL) } },
 	{ "base is data", 16, 8, { FIELD(WITHIN, 0, 8, 8, NULL) } },
+	{ "half a weak field", 16, 8, { FIELD(WEAK, 0, 4, 0, NULL) } },
+	{ "key is the value", 16, 8, { FIELD(EPHEMERON, 8, 8, 8, NULL) } },
+	{ "key past the end", 16, 8, { FIELD(EPHEMERON, 0, 8, 16, NULL) } },
+	{ "misaligned key", 24, 8, { FIELD(EPHEMERON, 0, 8, 12, NULL) } },
+	{ "array of values", 24, 8, { FIELD(EPHEMERON, 0, 16, 16, NULL) } },
+	{ "strong key",
+	  16,
+	  8,
+	  { FIELD(EPHEMERON, 8, 8, 0, NULL), FIELD(VALUE, 0, 8, 0, NULL) } },
+	{ "shared key",
+	  24,
+	  8,
+	  { FIELD(EPHEMERON, 8, 8, 0, NULL),
+	    FIELD(EPHEMERON, 16, 8, 0, NULL) } },
+	{ "key in the tail",
+	  16,
+	  8,
+	  { FIELD(EPHEMERON, 0, 8, 8, NULL), FIELD(TAIL, 8, 8, 0, NULL) } },
+	{ "weak base",
+	  16,
+	  8,
+	  { FIELD(WEAK, 0, 8, 0, NULL), FIELD(WITHIN, 8, 8, 0, NULL) } },
+	{ "traced elements", 8, 8, { FIELD(TAIL, 8, 8, 0, &traced_type) } },
 	{ "tail past the end", 8, 8, { FIELD(TAIL, 16, 8, 0, NULL) } },
 	{ "misaligned tail", 4, 4, { FIELD(TAIL, 4, 8, 0, &gca_pointers) } },
 	{ "wrong element size", 8, 8, { FIELD(TAIL, 8, 8, 0, &node_type) } },
