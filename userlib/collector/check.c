@@ -17,6 +17,7 @@ struct inspection {
 	const struct heap *heap;
 	struct object holder;
 	bool harvested;
+	bool old_one_finalized;
 };
 
 void check_misuse(const char *what)
@@ -164,6 +165,16 @@ static void check_traced_slot(gca_tracer *tracer, word_t *slot)
 		      (void *)*slot, fault);
 }
 
+/* A dead object's function may read what its finalizer has freed. */
+static bool may_call_trace_function(const struct inspection *inspection)
+{
+	const struct layout *layout = inspection->holder.block->space->layout;
+
+	if (!layout_reads_outside(layout))
+		return layout->trace;
+	return is_old(&inspection->holder) && !inspection->old_one_finalized;
+}
+
 static void check_block(struct inspection *inspection, struct block *block)
 {
 	size_t size = block_object_size(block);
@@ -176,10 +187,7 @@ static void check_block(struct inspection *inspection, struct block *block)
 		inspection->holder = (struct object){ block, slot, start };
 		layout_walk(block->space->layout, start, size, start,
 			    start + size, check_field, inspection);
-		/* A dead object's function may read what its finalizer has freed. */
-		if (block->space->layout->trace &&
-		    (is_old(&inspection->holder) ||
-		     !layout_reads_outside(block->space->layout)))
+		if (may_call_trace_function(inspection))
 			block->space->layout->trace(&inspection->tracer,
 						    (void *)start, size);
 	}
@@ -202,9 +210,12 @@ static void check_roots(void *context, word_t *slots, size_t count)
 
 void check_heap(gca_arena *arena, bool harvested)
 {
-	struct inspection inspection = { .tracer.visit = check_traced_slot,
-					 .heap = &arena->heap,
-					 .harvested = harvested };
+	struct inspection inspection = {
+		.tracer.visit = check_traced_slot,
+		.heap = &arena->heap,
+		.harvested = harvested,
+		.old_one_finalized = arena->finalizers.old_one_ran
+	};
 	size_t used = 0, resident = 0;
 
 	roots_visit_slots(arena, check_roots, &inspection);
