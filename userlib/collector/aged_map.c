@@ -42,20 +42,24 @@ struct sifting {
 	bool complete;
 };
 
+/*
+ * An old entry with a new key goes by way of the young, if they can be given room.
+ * Put straight back, such entries would overfill the part that is yet to be sifted.
+ */
 static struct map *destination(struct sifting *sifting, const struct map *from,
-			       enum fate fate)
+			       enum fate fate, bool rekeyed)
 {
 	struct aged_map *map = sifting->map;
 
 	if (fate == FATE_DROPPED)
 		return NULL;
-	if (fate == FATE_OLD)
+	if (fate == FATE_OLD && (!rekeyed || from == &map->young))
 		return &map->old;
 	/* Room for all at once: a small table would get them in one clump. */
 	if (from == &map->young ||
 	    map_grow(&map->young, map->young.count + map->old.count))
 		return &map->young;
-	sifting->complete = false;
+	sifting->complete &= fate == FATE_OLD;
 	return &map->old;
 }
 
@@ -64,11 +68,13 @@ static void sift(struct sifting *sifting, struct map *from)
 	map_for_each(from, entry) {
 		while (entry->key) {
 			struct map_entry judged = *entry;
-			struct map *to = destination(
-				sifting, from,
-				sifting->judge(sifting->context, &judged));
+			enum fate fate =
+				sifting->judge(sifting->context, &judged);
+			bool rekeyed = judged.key != entry->key;
+			struct map *to =
+				destination(sifting, from, fate, rekeyed);
 
-			if (to == from && judged.key == entry->key)
+			if (to == from && !rekeyed)
 				break;
 			map_remove(from, entry);
 			if (to)
