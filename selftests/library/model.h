@@ -8,6 +8,8 @@
 #ifndef SELFTESTS_LIBRARY_MODEL_H
 #define SELFTESTS_LIBRARY_MODEL_H
 
+#include <stdatomic.h>
+
 #include "helpers.h"
 
 enum role {
@@ -17,6 +19,9 @@ enum role {
 	ROLE_END = 'e',
 	ROLE_BASE = 'b', /* a raw pointer that the next word lies within */
 	ROLE_WITHIN = 'w',
+	ROLE_WEAK = 'x',
+	ROLE_KEY = 'k', /* of an ephemeron, whose value is the next word */
+	ROLE_KEYED = 'y',
 };
 
 struct form {
@@ -33,11 +38,18 @@ struct shadow_word {
 	uint64_t bits;
 };
 
+/* A finalizer's data. It outlasts the object's shadow. */
+struct will {
+	uint64_t identity;
+	atomic_bool executed; /* sequentially consistent */
+};
+
 struct shadow {
 	const struct form *form; /* NULL: this shadow is unused */
-	size_t length; /* in words */
+	size_t length, head_length, element_length; /* in words */
 	struct shadow_word *words;
 	uint64_t identity; /* 0 until asked for */
+	struct will *will; /* if it has a finalizer */
 	bool resizable; /* only its root points to it */
 };
 
@@ -64,6 +76,8 @@ struct world {
 	 * pages may be meshed. NULL under exact roots.
 	 */
 	struct reference *anchors;
+	/* Objects that await these keep others, for a time that the model ignores. */
+	bool has_finalizers;
 	/* Where verify() has met each object. A root, so it follows moves. */
 	char *met[WORLD_OBJECTS];
 };
@@ -85,7 +99,12 @@ void store(uint64_t *word, struct shadow_word *shadow, struct reference target,
 /* Checks a word that has no target, or returns the target. */
 struct reference load(const uint64_t *word, const struct shadow_word *shadow);
 
+/* Mutators follow only such words, so that what is unreachable stays so. */
+bool is_strong(const struct shadow *shadow, size_t index);
+
 /* Compares all that is reachable, and frees the other shadows. */
 void verify(struct world *world);
+/* Also requires that weak words have been cleared, where that is certain. */
+void verify_after_full_collection(struct world *world);
 
 #endif /* SELFTESTS_LIBRARY_MODEL_H */

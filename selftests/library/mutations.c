@@ -15,6 +15,8 @@ static const struct reference nothing;
 static uint64_t identities[1 << 20];
 /* Only hands out places: joining the threads orders the entries. */
 static atomic_size_t identity_count;
+/* Finalizers that have yet to run. Joining the threads orders this too. */
+static atomic_size_t open_wills;
 
 static uint64_t below(struct mutator *mutator, uint64_t bound)
 {
@@ -51,8 +53,10 @@ static struct reference pick_object(struct mutator *mutator)
 	for (size_t hops = below(mutator, 32); at.shadow && hops; hops--) {
 		const size_t index = pick_word(mutator, at.shadow);
 		const struct reference next =
-			load((uint64_t *)at.address + index,
-			     &at.shadow->words[index]);
+			!is_strong(at.shadow, index) ?
+				nothing :
+				load((uint64_t *)at.address + index,
+				     &at.shadow->words[index]);
 
 		if (next.shadow)
 			at = next;
@@ -105,6 +109,16 @@ static void store_span(struct mutator *mutator, uint64_t *words,
 	      below(mutator, 2) ? size : below(mutator, size + 1));
 }
 
+/* A stop between two stores finds no key, and so keeps the value. */
+static void store_ephemeron(struct mutator *mutator, uint64_t *words,
+			    struct shadow_word *shadows, struct reference value)
+{
+	store(&words[1], &shadows[1], nothing, 0);
+	store(&words[0], &shadows[0], nothing, 0);
+	store_value(mutator, &words[1], &shadows[1], value);
+	store_value(mutator, &words[0], &shadows[0], pick_target(mutator));
+}
+
 static void store_somewhere(struct mutator *mutator, struct reference holder,
 			    struct reference target)
 {
@@ -118,6 +132,7 @@ static void store_somewhere(struct mutator *mutator, struct reference holder,
 		      (uintptr_t)target.address + boxing->pointer_bits);
 		break;
 	case ROLE_VALUE:
+	case ROLE_WEAK:
 		store_value(mutator, word, shadow, target);
 		break;
 	case ROLE_RAW:
@@ -133,6 +148,12 @@ static void store_somewhere(struct mutator *mutator, struct reference holder,
 		break;
 	case ROLE_WITHIN:
 		store_span(mutator, word - 1, shadow - 1, target);
+		break;
+	case ROLE_KEY:
+		store_ephemeron(mutator, word, shadow, target);
+		break;
+	case ROLE_KEYED:
+		store_ephemeron(mutator, word - 1, shadow - 1, target);
 		break;
 	}
 }
@@ -329,6 +350,47 @@ void require_unique_identities(void)
 						   COUNT_OF(identities)));
 }
 
+static void execute(void *object, void *data)
+{
+	struct will *will = data;
+
+	REQUIRE(gca_identity(arena, object) == will->identity);
+	REQUIRE(!atomic_exchange(&will->executed, true));
+	open_wills--;
+}
+
+static void set_finalizer(struct mutator *mutator)
+{
+	const struct reference object = pick_target(mutator);
+	struct will *will;
+
+	if (!object.shadow || !mutator->world->has_finalizers)
+		return;
+	will = object.shadow->will;
+	if (!will) {
+		will = object.shadow->will = outside(sizeof(*will));
+		will->identity = gca_identity(arena, object.address);
+		open_wills++;
+	}
+	REQUIRE(!gca_finalizer_set(arena, object.address, execute, will,
+				   below(mutator, 2) ? GCA_ORDERED :
+						       GCA_UNORDERED));
+}
+
+static void run_finalizers(struct mutator *mutator)
+{
+	gca_finalizers_run(arena, below(mutator, 64));
+}
+
+size_t finish_finalizers(void)
+{
+	gca_finalizers_run(arena, SIZE_MAX);
+	do
+		collect(arena, GCA_FULL);
+	while (gca_finalizers_run(arena, SIZE_MAX));
+	return open_wills;
+}
+
 /* Only a handle holds the object while the collection runs. */
 static void collect_holding_a_handle(struct mutator *mutator)
 {
@@ -338,14 +400,18 @@ static void collect_holding_a_handle(struct mutator *mutator)
 	const gca_scope scope = gca_scope_open(arena);
 	struct world *world = mutator->world;
 	const size_t index = below(mutator, WORLD_ROOTS);
+	const enum gca_collection kind = kinds[below(mutator, COUNT_OF(kinds))];
 	void **handle = gca_handle(arena, (void *)world->roots[index]);
 
 	REQUIRE(handle);
 	world->roots[index] = 0;
-	collect(arena, kinds[below(mutator, COUNT_OF(kinds))]);
+	collect(arena, kind);
 	world->roots[index] = (uintptr_t)*handle;
 	gca_scope_close(arena, scope);
-	verify(world);
+	if (kind == GCA_MINOR)
+		verify(world);
+	else
+		verify_after_full_collection(world);
 }
 
 static void make_garbage(struct mutator *mutator)
@@ -358,10 +424,11 @@ static const struct {
 	void (*apply)(struct mutator *mutator);
 	unsigned int weight;
 } mutations[] = {
-	{ allocate, 240 },    { relink, 120 },
-	{ make_garbage, 40 }, { identify, 30 },
-	{ resize, 20 },	      { pin, 10 },
-	{ scatter, 2 },	      { collect_holding_a_handle, 1 },
+	{ allocate, 240 },     { relink, 120 },
+	{ make_garbage, 40 },  { identify, 30 },
+	{ resize, 20 },	       { pin, 10 },
+	{ set_finalizer, 30 }, { run_finalizers, 4 },
+	{ scatter, 2 },	       { collect_holding_a_handle, 1 },
 };
 
 void mutate(struct mutator *mutator)

@@ -15,6 +15,9 @@ void mutate(struct mutator *mutator);
 /* Drops every root, pin and anchor of @world. */
 void clear_world(struct world *world);
 
+/* Collects until none is due, and returns how many have never run. */
+size_t finish_finalizers(void);
+
 void require_unique_identities(void);
 
 #endif /* SELFTESTS_LIBRARY_MUTATIONS_H */

@@ -68,6 +68,7 @@ static void run_model(enum gca_roots roots, size_t short_run)
 	REQUIRE(words && live_bytes(arena) >= words * WORD);
 	for (size_t i = 0; i < COUNT_OF(worlds); i++)
 		clear_world(worlds[i]);
+	REQUIRE(!finish_finalizers() || roots == GCA_ROOTS_AUTO);
 	REQUIRE(roots == GCA_ROOTS_AUTO || !live_bytes(arena));
 	require_unique_identities();
 }
