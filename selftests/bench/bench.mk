@@ -99,9 +99,12 @@ bench bench-clients: lib $(addprefix $(BENCH)/,compare launch profile) \
 bench-clients:
 	$(bench-clients)
 
+include selftests/bench/scaling.mk
+
 # One recipe, so that no build and no other part runs beside a timing.
 bench: bench-programs $(call guest,$(KERNEL))
 	$(if $(own-workloads),$(bench-natively) && echo && $(bench-in-guest) && echo)
+	$(if $(ONLY),,$(bench-scaling) && echo)
 	$(if $(client-workloads),$(bench-clients))
 
 PEER_PACKAGES := libgc-dev libmimalloc-dev
