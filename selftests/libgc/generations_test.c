@@ -261,6 +261,22 @@ TEST_F(gc, freeing_clears_one_mark_and_no_other)
 	ASSERT_EQ(MANY / 4 * 3, count_intact(table));
 }
 
+TEST_F(gc, a_freed_old_object_keeps_nothing)
+{
+	void **cells = outside(MANY * WORD), **links;
+
+	plant(held);
+	collect_full();
+	plant(cells);
+	links = watch(cells);
+	for (size_t i = 0; i < MANY; i++) {
+		((struct cell *)held[i])->item = cells[i];
+		GC_free(held[i]);
+	}
+	collect_minor();
+	ASSERT_GE(count_cleared(links), MANY - STALE);
+}
+
 TEST_F(gc, freed_old_slots_hold_young_pointers_when_reused)
 {
 	size_t reused = 0;

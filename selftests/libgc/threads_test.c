@@ -186,10 +186,11 @@ static void *block_all_and_hold(void *unused)
 	sigset_t all;
 
 	sigfillset(&all);
-	REQUIRE(!GC_pthread_sigmask(SIG_BLOCK, &all, NULL));
 	sigdelset(&all, GC_get_suspend_signal());
 	sigdelset(&all, GC_get_thr_restart_signal());
 	REQUIRE(!pthread_sigmask(SIG_SETMASK, &all, NULL));
+	sigfillset(&all);
+	REQUIRE(!GC_pthread_sigmask(SIG_BLOCK, &all, NULL));
 	return hold_cells(NULL);
 }
 
