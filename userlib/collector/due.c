@@ -6,11 +6,16 @@
  * finds the cycles that nothing else reaches.
  */
 #include "collector/arena.h"
+#include "heap/reprieve.h"
+
+/* With more held back for each that is due, tracing them all again does not pay. */
+#define MOST_HELD_PER_QUEUED 256
 
 struct search {
 	gca_arena *arena;
 	struct trace *trace;
-	bool found_any, found_cycle, found_last;
+	size_t unreached, queued;
+	bool found_cycle, found_last;
 	struct finalization *leaders; /* the latest first */
 };
 
@@ -27,8 +32,7 @@ static void notice(void *context, struct map_entry *entry)
 {
 	struct search *search = context;
 
-	search->found_any = search->found_any ||
-			    is_unreached(search, entry->key);
+	search->unreached += is_unreached(search, entry->key);
 }
 
 /* Returns whether the leader is on a cycle. */
@@ -78,6 +82,7 @@ static void enqueue(struct search *search, struct finalization *record)
 		finalizers->first_young = record;
 	__atomic_store_n(&finalizers->waiting, finalizers->waiting + 1,
 			 __ATOMIC_RELAXED);
+	search->queued++;
 	tell(search, record, false);
 }
 
@@ -130,13 +135,20 @@ static void keep_queued(struct search *search)
 	trace_drain(search->trace);
 }
 
+/* A reprieve that begins now covers nothing, so only a full collection goes on. */
+static void make_all_old(gca_arena *arena, bool full)
+{
+	heap_begin_reprieve(&arena->heap, full);
+	arena->finalizers.first_young = NULL;
+}
+
 void finalizers_queue(gca_arena *arena, struct trace *trace, bool full)
 {
 	const struct aged_map *registered = &arena->finalizers.registered;
 	struct search search = { .arena = arena, .trace = trace };
 
 	aged_map_visit(registered, full, notice, &search);
-	if (!search.found_any)
+	if (!search.unreached)
 		return;
 	trace_begin_reprieve(trace);
 	aged_map_visit(registered, full, lead, &search);
@@ -148,4 +160,6 @@ void finalizers_queue(gca_arena *arena, struct trace *trace, bool full)
 		keep_queued(&search);
 	}
 	trace_settle(trace);
+	if (search.unreached > search.queued * MOST_HELD_PER_QUEUED)
+		make_all_old(arena, full);
 }
