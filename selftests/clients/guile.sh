@@ -7,10 +7,14 @@
 . ./helpers.sh
 
 # survives COMMAND...: it prints "exposed" once only a mark procedure can reach
-# its young objects. A full collection just then would hide their loss.
+# its young objects, and asks for a minor collection. If a finalizer has just run
+# it gets a full one, which would hide their loss; so that run does not count.
 survives() {
-	on_gcarena "$@" || return
-	[[ $(collections '^exposed$') == $usual* ]] || complain "the next collection was not $usual"
+	for _ in {1..10}; do
+		on_gcarena "$@" || return
+		[[ $(collections '^exposed$') != $usual* ]] || return 0
+	done
+	complain "the next collection was never $usual"
 }
 
 check "a smob's mark procedure" survives ./smob
