@@ -54,18 +54,26 @@ static void *make_call(void *context)
 	return NULL;
 }
 
+static void unpin(void *memory)
+{
+	gca_unpin(gca_arena_of(memory), memory);
+}
+
 static ssize_t call_blocking(struct transfer transfer)
 {
 	gca_arena *home = gca_arena_of(transfer.memory);
+	struct _pthread_cleanup_buffer cleanup;
 
 	/* An empty buffer may lie just past its object. */
-	if (transfer.call != OPEN && !transfer.size_or_mode)
-		home = NULL;
-	if (home && gca_pin(home, transfer.memory))
+	if (!home || (transfer.call != OPEN && !transfer.size_or_mode)) {
+		gca_blocking(make_call, &transfer);
+		return transfer.result;
+	}
+	if (gca_pin(home, transfer.memory))
 		return -1;
+	_pthread_cleanup_push(&cleanup, unpin, (void *)transfer.memory);
 	gca_blocking(make_call, &transfer);
-	if (home)
-		gca_unpin(home, transfer.memory);
+	_pthread_cleanup_pop(&cleanup, true);
 	return transfer.result;
 }
 

@@ -16,13 +16,6 @@
 /* How often a thread that is found copying runs on, before objects stay put. */
 #define MAX_REFUSALS 4
 
-/* Unlike the macros, these run on longjmp() too, and need no unwinder linked. */
-/* NOLINTBEGIN(bugprone-reserved-identifier): glibc exports but does not declare them */
-void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer,
-			   void (*routine)(void *), void *argument);
-void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
-/* NOLINTEND(bugprone-reserved-identifier) */
-
 __thread struct thread this_thread;
 __thread struct gca_cursor_cache gca_cursor_cache;
 

@@ -101,6 +101,13 @@ static inline void critical_leave(void)
 		thread_suspend_now();
 }
 
+/* Unlike the macros, these run on longjmp() too, and need no unwinder linked. */
+/* NOLINTBEGIN(bugprone-reserved-identifier): glibc exports but does not declare them */
+void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer,
+			   void (*routine)(void *), void *argument);
+void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
+/* NOLINTEND(bugprone-reserved-identifier) */
+
 /* Runs the library's @call, if any, parked and with signals blocked. */
 void thread_park(void (*call)(void *), void *context);
 
