@@ -37,47 +37,58 @@ static void stop(struct collection *collection)
 	collection->stopped = true;
 }
 
-static void stop_all(const struct party *party, enum gca_roots mode)
+static bool is_automatic(const struct collection *collection)
 {
-	party_for_each(party, collection) {
-		if (collection->arena->mode == mode)
-			stop(collection);
-	}
+	return collection->arena->mode == GCA_ROOTS_AUTO;
 }
 
-/* Takes every turn or none, since the loader's lock may be held. */
+/* Takes every automatic arena's turn or none, since the loader's lock may be held. */
 static void stop_and_pin(void *context)
 {
 	struct party *party = context;
 
 	party->busy = NULL;
 	party_for_each(party, collection) {
-		if (arena_try_turn(collection->arena))
+		if (!is_automatic(collection) ||
+		    arena_try_turn(collection->arena))
 			continue;
 		party->busy = collection->arena;
-		while (collection-- > party->first)
-			arena_end_turn(collection->arena);
+		while (collection-- > party->first) {
+			if (is_automatic(collection))
+				arena_end_turn(collection->arena);
+		}
 		return;
 	}
-	/* A thread that a signal has suspended would never reach a collection point. */
-	stop_all(party, GCA_ROOTS_EXACT);
-	stop_all(party, GCA_ROOTS_AUTO);
+	party_for_each(party, collection) {
+		if (is_automatic(collection))
+			stop(collection);
+	}
 	party_for_each(party, collection) {
 		if (collection->stopped)
 			collection_pin(collection);
 	}
 }
 
+/*
+ * Exact arenas stop first. A thread that a signal has suspended, or that waits for
+ * the loader's lock, would never reach a collection point.
+ */
 static void begin(struct party *party)
 {
 	bool automatic = false;
 
 	region_reconnect();
 	party_for_each(party, collection) {
-		automatic |= collection->arena->mode == GCA_ROOTS_AUTO;
+		automatic |= is_automatic(collection);
 		if (__atomic_load_n(&collection->arena->wants_helpers,
 				    __ATOMIC_RELAXED))
 			helpers_start();
+	}
+	party_for_each(party, collection) {
+		if (is_automatic(collection))
+			continue;
+		arena_take_turn(collection->arena);
+		stop(collection);
 	}
 	for (;;) {
 		if (automatic)
@@ -90,24 +101,38 @@ static void begin(struct party *party)
 	}
 }
 
-/* Carries the traces across wrappers until none finds more. */
+static void follow_wrappers(struct group *group, bool reprieving)
+{
+	while (group->reached) {
+		const struct export *export = group->reached;
+		struct trace *trace = export->arena->trace_in_group;
+
+		group->reached = export->next_reached;
+		if (reprieving)
+			trace_begin_reprieve(trace);
+		trace_address(trace, export->target);
+		trace_drain_woken(trace);
+	}
+}
+
+/*
+ * Carries the traces across wrappers until none finds more. A chain of wrappers
+ * and ephemerons would take a round for each link, unless the keys were watched.
+ */
 static void cross(const struct party *party, struct group *group,
 		  bool reprieving)
 {
-	do {
-		while (group->reached) {
-			const struct export *export = group->reached;
-			struct trace *trace = export->arena->trace_in_group;
-
-			group->reached = export->next_reached;
-			if (reprieving)
-				trace_begin_reprieve(trace);
-			trace_address(trace, export->target);
-			trace_drain(trace);
+	for (size_t round = 0; !round || group->reached; round++) {
+		if (round == PLAIN_ROUNDS) {
+			party_for_each(party, collection)
+				trace_begin_watching(collection->trace);
 		}
-		party_for_each(party, collection)
+		follow_wrappers(group, reprieving);
+		party_for_each(party, collection) {
+			trace_end_watching(collection->trace);
 			trace_follow_ephemerons(collection->trace);
-	} while (group->reached);
+		}
+	}
 }
 
 static void set_group(const struct party *party, struct group *group)

@@ -59,7 +59,15 @@ void trace_drain(struct trace *trace);
 /* After that: traces the values of all ephemerons whose keys are or get marked. */
 void trace_follow_ephemerons(struct trace *trace);
 
-/* Does that, and then clears or updates the weak fields. */
+/* Rounds of that in which objects can still move, and markers can share the work. */
+#define PLAIN_ROUNDS 2
+
+/* Between these two, the third also traces the value of each key that it marks. */
+void trace_begin_watching(struct trace *trace);
+void trace_end_watching(struct trace *trace);
+void trace_drain_woken(struct trace *trace);
+
+/* Follows ephemerons, and then clears or updates the weak fields. */
 void trace_settle(struct trace *trace);
 
 /* As in heap/reprieve.h. Pins are allowed again, of objects that are unmarked. */

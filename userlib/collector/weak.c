@@ -11,9 +11,6 @@
 #include "base/pool.h"
 #include "collector/reach.h"
 
-/* Rounds in which objects can still move, and markers can share the work. */
-#define PLAIN_ROUNDS 2
-
 /* Lists of these are linked by index, and zero ends one. */
 struct waiter {
 	word_t *value;
@@ -151,25 +148,40 @@ static void scan_deferred(struct trace *trace)
 	trace_drain(trace);
 }
 
-static void scan_deferred_watching(struct trace *trace)
+void trace_begin_watching(struct trace *trace)
 {
-	struct waiters waiters = { 0 };
-
 	trace_stop_moving(trace);
-	trace->waiters = &waiters;
+	trace->waiters = pool_alloc(sizeof(*trace->waiters));
 	scan_deferred(trace);
-	while (waiters.woken) {
-		word_t *value = waiters.all[waiters.woken].value;
+	trace_drain_woken(trace);
+}
 
-		waiters.woken = waiters.all[waiters.woken].next;
+void trace_drain_woken(struct trace *trace)
+{
+	struct waiters *waiters = trace->waiters;
+
+	trace_drain(trace);
+	while (waiters && waiters->woken) {
+		word_t *value = waiters->all[waiters->woken].value;
+
+		waiters->woken = waiters->all[waiters->woken].next;
 		scan_roots(&trace->markers[0], value, value + 1);
 		trace_drain(trace);
 	}
+}
+
+void trace_end_watching(struct trace *trace)
+{
+	struct waiters *waiters = trace->waiters;
+
+	if (!waiters)
+		return;
 	trace->waiters = NULL;
-	for (size_t index = waiters.count; index; index--)
-		waiters.all[index].block->action = waiters.all[index].action;
-	map_destroy(&waiters.by_key);
-	pool_free(waiters.all, waiters.capacity * sizeof(*waiters.all));
+	for (size_t index = waiters->count; index; index--)
+		waiters->all[index].block->action = waiters->all[index].action;
+	map_destroy(&waiters->by_key);
+	pool_free(waiters->all, waiters->capacity * sizeof(*waiters->all));
+	pool_free(waiters, sizeof(*waiters));
 }
 
 void trace_follow_ephemerons(struct trace *trace)
@@ -179,10 +191,12 @@ void trace_follow_ephemerons(struct trace *trace)
 	     round++) {
 		trace->ephemerons_wait = false;
 		trace->ephemerons_woke = false;
-		if (round == PLAIN_ROUNDS)
-			scan_deferred_watching(trace);
-		else
+		if (round == PLAIN_ROUNDS) {
+			trace_begin_watching(trace);
+			trace_end_watching(trace);
+		} else {
 			scan_deferred(trace);
+		}
 	}
 }
 
