@@ -9,6 +9,8 @@
 
 /* A heap of this size is backed a chunk at a time, and so by huge pages. */
 #define WHOLE_CHUNKS_FROM (MIB / PAGE_BYTES)
+/* A heap below this size grows only as it must, since there may be thousands. */
+#define TIGHT_PAGES 16
 /* A cgroup sees only pages that are backed, so few may wait for a touch. */
 #define LAZY_DIVISOR 4
 /* Free pages that growth never trims: the newest chunk of each kind. */
@@ -172,7 +174,7 @@ static struct run commit_ahead(const struct heap *heap, struct span span)
 {
 	struct run pages = span.pages;
 
-	if (span.chunk->huge)
+	if (span.chunk->huge || heap->resident_pages < TIGHT_PAGES)
 		return pages;
 	if (heap->resident_pages >= WHOLE_CHUNKS_FROM &&
 	    bitmap_find(span.chunk->resident, CHUNK_PAGES, 0, true) ==
@@ -262,6 +264,8 @@ static bool search(struct heap *heap, size_t pool, size_t least,
 bool heap_take_pages(struct heap *heap, size_t pool, size_t least, size_t most,
 		     struct span *span)
 {
+	if (heap->resident_pages < TIGHT_PAGES)
+		most = least;
 	most = min_size(most, excess(heap->limit_pages, heap->used_pages));
 	if (most < least)
 		return false;
