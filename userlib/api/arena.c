@@ -90,10 +90,12 @@ gca_arena *gca_arena_create(enum gca_roots roots,
 
 void gca_arena_destroy(gca_arena *arena)
 {
-	if (arena && arena->reaping.released)
+	if (!arena)
+		return;
+	if (arena->reaping.queue)
 		fatal("gca_arena_destroy() of an arena that was released");
-	if (arena)
-		arena_destroy(arena);
+	arena_destroy(arena);
+	reaper_run(NULL, false);
 }
 
 void gca_arena_release(gca_arena *arena)

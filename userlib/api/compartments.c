@@ -5,6 +5,7 @@
 #include "api/result.h"
 #include "base/report.h"
 #include "collector/allocate.h"
+#include "collector/reaper.h"
 #include "collector/wrappers.h"
 
 gca_compartment *gca_compartment_create(gca_arena *arena)
@@ -25,10 +26,22 @@ void gca_compartment_hold(gca_compartment *compartment)
 		__atomic_add_fetch(&compartment->holds, 1, __ATOMIC_RELAXED);
 }
 
+/* The lock keeps a released arena from ending between the two steps. */
 void gca_compartment_release(gca_compartment *compartment)
 {
-	if (compartment &&
-	    __atomic_fetch_sub(&compartment->holds, 1, __ATOMIC_RELAXED) == 0)
+	gca_arena *arena = compartment ? compartment->arena : NULL;
+	size_t holds;
+
+	if (!arena)
+		return;
+	critical_enter();
+	pthread_mutex_lock(&export_lock);
+	holds = __atomic_fetch_sub(&compartment->holds, 1, __ATOMIC_RELAXED);
+	if (holds == 1 && !arena->export_roots)
+		reaper_notice(arena, true);
+	pthread_mutex_unlock(&export_lock);
+	critical_leave();
+	if (!holds)
 		fatal("gca_compartment_release() of a compartment that is not held");
 }
 
@@ -95,7 +108,7 @@ static struct export *take_export_of(gca_arena *arena,
 static void drop_export(struct export *export)
 {
 	critical_enter();
-	export_drop(export, true);
+	export_drop(export, REFERENCE_PASSING);
 	critical_leave();
 }
 
@@ -185,14 +198,21 @@ static void *find_or_add(struct mutator *mutator, struct export **export)
 	}
 }
 
-static void *bring(struct mutator *mutator, struct export **export)
+/* The caller may look at the target only if it has joined the target's arena. */
+static void *bring(struct mutator *mutator, struct export **export,
+		   bool was_wrapped)
 {
 	gca_arena *home = export_arena(*export);
-	void *target = (void *)(*export)->target;
 	const struct space *space;
 	struct object object;
+	void *target;
 
-	if (!home || !find(target, &object))
+	if (!home)
+		return fail(ESTALE);
+	if (was_wrapped && home != mutator->arena)
+		return find_or_add(mutator, export);
+	target = (void *)(*export)->target;
+	if (!find(target, &object))
 		return fail(ESTALE);
 	space = object.block->space;
 	if (!space->domain && home != mutator->arena)
@@ -203,34 +223,45 @@ static void *bring(struct mutator *mutator, struct export **export)
 	return find_or_add(mutator, export);
 }
 
+static bool is_at_home(gca_arena *arena, const struct object *object)
+{
+	const gca_compartment *compartment = compartment_of(object->block);
+	const struct mutator *mutator =
+		arena_of(object->start) == arena ? mutator_find(arena) : NULL;
+
+	return mutator && (!compartment || compartment == current_of(mutator));
+}
+
+static struct export *export_object(gca_arena *home, void *start)
+{
+	struct export *export;
+
+	arena_lock(home);
+	export = export_take(home, (uintptr_t)start);
+	arena_unlock(home);
+	return export;
+}
+
 void *gca_wrap(gca_arena *arena, void *pointer)
 {
-	struct mutator *mutator = arena ? mutator_find(arena) : NULL;
+	gca_arena *home = gca_arena_of(pointer);
+	bool wrapped = gca_is_wrapper(pointer);
+	struct mutator *mutator;
 	struct export *export;
 	struct object object;
-	gca_arena *home;
 	void *result;
 
-	if (gca_is_wrapper(pointer)) {
-		pointer = gca_unwrap(pointer);
-		if (!pointer)
-			return NULL;
-	}
 	if (!arena || !find(pointer, &object) ||
 	    object.start != (uintptr_t)pointer)
 		return fail(EINVAL);
-	home = gca_arena_of(pointer);
-	if (home == arena && mutator &&
-	    (!compartment_of(object.block) ||
-	     compartment_of(object.block) == current_of(mutator)))
+	if (!wrapped && is_at_home(arena, &object))
 		return pointer;
-	arena_lock(home);
-	export = export_take(home, object.start);
-	arena_unlock(home);
+	export = wrapped ? take_export_of(home, pointer) :
+			   export_object(home, pointer);
 	if (!export)
-		return fail(ENOMEM);
+		return fail(wrapped ? ESTALE : ENOMEM);
 	mutator = mutator_get(arena);
-	result = mutator ? bring(mutator, &export) : NULL;
+	result = mutator ? bring(mutator, &export, wrapped) : NULL;
 	if (export)
 		drop_export(export);
 	return result;

@@ -3,6 +3,8 @@
 #ifndef COLLECTOR_ARENA_H
 #define COLLECTOR_ARENA_H
 
+#include <sys/queue.h>
+
 #include "collector/authority.h"
 #include "collector/compartment.h"
 #include "collector/finalizers.h"
@@ -12,10 +14,10 @@
 
 /* What becomes of an arena that the program has let go of: see reaper.h. */
 struct reaping {
-	bool released; /* set under export_lock */
-	bool is_due, gathered, found_empty;
-	size_t waited, patience; /* in full collections of others */
-	gca_arena *next;
+	struct reaping_queue *queue; /* under export_lock; NULL unless released */
+	TAILQ_ENTRY(gca_arena) link;
+	size_t retries;
+	bool gathered;
 };
 
 /*

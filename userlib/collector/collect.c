@@ -38,7 +38,7 @@ bool collect_if_parked(gca_arena *arena)
 	return outcome.full;
 }
 
-static NOINLINE void clear_stale_frames(void)
+NOINLINE void collect_clear_stale_frames(void)
 {
 	char frames[STALE_STACK_BYTES];
 
@@ -83,7 +83,7 @@ static void serve_program(void *context)
 	else if (outcome.fragmented)
 		collect(arena, EFFORT_DEFRAGMENT, NULL);
 	reaper_run(arena, outcome.full);
-	clear_stale_frames();
+	collect_clear_stale_frames();
 }
 
 void collect_now(gca_arena *arena, enum gca_collection kind)
@@ -114,7 +114,7 @@ static void serve_shortage(void *context)
 	if (outcome.fragmented && effort == EFFORT_AS_DUE)
 		collect(arena, EFFORT_DEFRAGMENT, shortage);
 	reaper_run(arena, outcome.full);
-	clear_stale_frames();
+	collect_clear_stale_frames();
 }
 
 bool collect_for(gca_arena *arena, struct shortage *shortage,

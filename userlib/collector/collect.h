@@ -11,6 +11,9 @@ void collect_now(gca_arena *arena, enum gca_collection kind);
 /* Collects only if that stops no thread. The caller is parked. */
 bool collect_if_parked(gca_arena *arena);
 
+/* Wipes the addresses that a collection has left below the caller's frame. */
+void collect_clear_stale_frames(void);
+
 /* One allocation's attempts to find room. Starts zeroed, but for @bytes. */
 struct shortage {
 	size_t bytes;

@@ -7,96 +7,139 @@
 #include "collector/collection.h"
 #include "collector/wrappers.h"
 
-#define MAX_PATIENCE 1024
+/* The last of these waits for 1,024 full collections. */
+#define RETRY_QUEUES 11
 
-/* The list is changed while all arenas are held. The flags are relaxed hints. */
-static gca_arena *released;
-static bool has_news;
+TAILQ_HEAD(reaping_queue, gca_arena);
 
-void reaper_notice(gca_arena *arena)
+/*
+ * Each released arena is in one queue, so that no step visits those that cannot
+ * have died. Queue RETRY + n becomes due at every 2^n-th full collection.
+ */
+enum { DUE, WRAPPED, RETRY, QUEUES = RETRY + RETRY_QUEUES };
+
+/* Under export_lock. The counts are peeked at, relaxed, as hints. */
+static struct reaping_queue queues[QUEUES];
+static size_t due_count, retry_count, full_collections;
+
+static void count_in(const struct reaping_queue *queue, int change)
 {
-	if (!arena->reaping.released)
-		return;
-	__atomic_store_n(&arena->reaping.is_due, true, __ATOMIC_RELAXED);
-	__atomic_store_n(&has_news, true, __ATOMIC_RELAXED);
+	if (queue != &queues[WRAPPED])
+		__atomic_add_fetch(queue == &queues[DUE] ? &due_count :
+							   &retry_count,
+				   change, __ATOMIC_RELAXED);
 }
 
-static void destroy_the_empty(void)
+/* To the end of @queue, or out of all. */
+static void requeue(gca_arena *arena, struct reaping_queue *queue)
 {
-	for (gca_arena **link = &released; *link;) {
-		gca_arena *arena = *link;
+	struct reaping_queue *left = arena->reaping.queue;
 
-		if (arena->reaping.found_empty) {
-			__atomic_store_n(link, arena->reaping.next,
-					 __ATOMIC_RELAXED);
-			arena_destroy_held(arena);
-		} else {
-			link = &arena->reaping.next;
-		}
+	if (left) {
+		TAILQ_REMOVE(left, arena, reaping.link);
+		count_in(left, -1);
 	}
+	arena->reaping.queue = queue;
+	if (!queue)
+		return;
+	if (TAILQ_EMPTY(queue))
+		TAILQ_INIT(queue);
+	TAILQ_INSERT_TAIL(queue, arena, reaping.link);
+	count_in(queue, 1);
 }
 
-static bool is_due(gca_arena *arena, bool full)
+void reaper_notice(gca_arena *arena, bool lost_holder)
 {
-	struct reaping *reaping = &arena->reaping;
+	const struct reaping_queue *queue = arena->reaping.queue;
 
-	if (__atomic_exchange_n(&reaping->is_due, false, __ATOMIC_RELAXED))
-		return true;
-	if (!full || __atomic_load_n(&arena->export_roots, __ATOMIC_RELAXED) ||
-	    ++reaping->waited < reaping->patience)
-		return false;
-	reaping->patience = min_size(2 * reaping->waited, MAX_PATIENCE);
-	reaping->waited = 0;
-	return true;
+	if (queue && (lost_holder || queue == &queues[WRAPPED]))
+		requeue(arena, &queues[DUE]);
+}
+
+static void count_full_collection(void)
+{
+	size_t last;
+
+	pthread_mutex_lock(&export_lock);
+	last = min_size((size_t)__builtin_ctzl(++full_collections),
+			RETRY_QUEUES - 1);
+	for (size_t i = RETRY; i <= RETRY + last; i++) {
+		while (!TAILQ_EMPTY(&queues[i]))
+			requeue(TAILQ_FIRST(&queues[i]), &queues[DUE]);
+	}
+	pthread_mutex_unlock(&export_lock);
+}
+
+/* It waits among the wrapped while it is collected, so that news finds it. */
+static gca_arena *take_due(void)
+{
+	gca_arena *arena;
+
+	pthread_mutex_lock(&export_lock);
+	arena = TAILQ_FIRST(&queues[DUE]);
+	if (arena)
+		requeue(arena, &queues[WRAPPED]);
+	pthread_mutex_unlock(&export_lock);
+	return arena;
+}
+
+/* Ends a released arena that has been found empty, or else lets it wait. */
+static void judge(const struct collection *collection)
+{
+	gca_arena *arena = collection->arena;
+	struct reaping *reaping = &arena->reaping;
+	bool ends;
+
+	pthread_mutex_lock(&export_lock);
+	ends = reaping->queue && collection->outcome.empty;
+	if (ends)
+		requeue(arena, NULL);
+	else if (reaping->queue == &queues[WRAPPED] && !arena->export_roots)
+		requeue(arena, &queues[RETRY + min_size(reaping->retries++,
+							RETRY_QUEUES - 1)]);
+	pthread_mutex_unlock(&export_lock);
+	if (ends)
+		arena_destroy_held(arena);
 }
 
 /* One arena's end can be another's. The caller holds all arenas. */
-static void reap(const gca_arena *in_use, bool full)
+static void reap(const gca_arena *in_use)
 {
-	do {
-		__atomic_store_n(&has_news, false, __ATOMIC_RELAXED);
-		for (gca_arena *arena = released; arena;
-		     arena = arena->reaping.next) {
-			struct collection collection = {
-				.arena = arena, .effort = EFFORT_FULL
-			};
+	for (gca_arena *arena; (arena = take_due());) {
+		struct collection collection = { .arena = arena,
+						 .effort = EFFORT_FULL };
 
-			if (arena == in_use || !is_due(arena, full))
-				continue;
+		if (arena != in_use)
 			collections_run(&collection, 1);
-			arena->reaping.found_empty = collection.outcome.empty;
-		}
-		destroy_the_empty();
-		full = false;
-	} while (__atomic_load_n(&has_news, __ATOMIC_RELAXED));
+		judge(&collection);
+	}
+}
+
+static void reap_parked(void *in_use)
+{
+	arenas_hold();
+	reap(in_use);
+	arenas_release();
 }
 
 void reaper_run(const gca_arena *in_use, bool full)
 {
-	if (!__atomic_load_n(&released, __ATOMIC_RELAXED) ||
-	    (!full && !__atomic_load_n(&has_news, __ATOMIC_RELAXED)))
-		return;
-	arenas_hold();
-	reap(in_use, full);
-	arenas_release();
+	if (full && __atomic_load_n(&retry_count, __ATOMIC_RELAXED))
+		count_full_collection();
+	if (__atomic_load_n(&due_count, __ATOMIC_RELAXED))
+		thread_park(reap_parked, (void *)in_use);
 }
 
+/* Holding all arenas keeps an earlier collection from judging this one empty. */
 static void release_parked(void *context)
 {
 	gca_arena *arena = context;
 
 	arenas_hold();
 	pthread_mutex_lock(&export_lock);
-	if (!arena->reaping.released) {
-		arena->reaping.released = true;
-		arena->reaping.next = released;
-		__atomic_store_n(&released, arena, __ATOMIC_RELAXED);
-	}
-	if (!arena->export_roots)
-		reaper_notice(arena);
+	requeue(arena, &queues[arena->export_roots ? WRAPPED : DUE]);
 	pthread_mutex_unlock(&export_lock);
-	if (__atomic_load_n(&has_news, __ATOMIC_RELAXED))
-		reap(NULL, false);
+	reap(NULL);
 	arenas_release();
 }
 
@@ -113,47 +156,54 @@ struct gathering {
 	int error;
 };
 
-static void gather(struct gathering *gathering, gca_arena *arena)
+/* Returns false if there is no room. */
+static bool gather(struct gathering *gathering, gca_arena *arena)
 {
-	struct collection *collection =
-		&gathering->collections[gathering->count];
-
-	if (arena->reaping.gathered || gathering->error)
-		return;
-	if (gathering->count == GCA_MAX_TOGETHER) {
-		gathering->error = E2BIG;
-		return;
-	}
-	*collection = (struct collection){ .arena = arena,
-					   .effort = EFFORT_FULL,
-					   .trace = trace_create() };
-	if (!collection->trace) {
-		gathering->error = ENOMEM;
-		return;
-	}
+	if (arena->reaping.gathered)
+		return true;
+	if (gathering->count == GCA_MAX_TOGETHER)
+		return false;
+	gathering->collections[gathering->count++] =
+		(struct collection){ .arena = arena, .effort = EFFORT_FULL };
 	arena->reaping.gathered = true;
-	gathering->count++;
+	return true;
 }
 
-static void collect_gathered(struct gathering *gathering)
+/* Those that are taken go to the end of the queue, so that the others come next. */
+static void gather_released(struct gathering *gathering)
 {
-	for (size_t i = 0; i < gathering->named_count; i++)
-		gather(gathering, gathering->named[i]);
-	for (gca_arena *arena = released; arena; arena = arena->reaping.next)
-		gather(gathering, arena);
-	if (!gathering->error && gathering->count)
-		collections_run(gathering->collections, gathering->count);
-	for (size_t i = 0; i < gathering->count; i++) {
-		const struct collection *collection =
-			&gathering->collections[i];
-		struct reaping *reaping = &collection->arena->reaping;
+	pthread_mutex_lock(&export_lock);
+	for (size_t i = 0; i < QUEUES; i++) {
+		gca_arena *arena = TAILQ_FIRST(&queues[i]);
 
-		if (gathering->error)
-			trace_release(collection->trace);
-		reaping->gathered = false;
-		reaping->found_empty = reaping->released &&
-				       collection->outcome.empty;
+		while (arena && gather(gathering, arena))
+			arena = TAILQ_NEXT(arena, reaping.link);
 	}
+	for (size_t i = 0; i < gathering->count; i++) {
+		gca_arena *arena = gathering->collections[i].arena;
+
+		if (arena->reaping.queue)
+			requeue(arena, &queues[WRAPPED]);
+	}
+	pthread_mutex_unlock(&export_lock);
+}
+
+static int gather_all(struct gathering *gathering)
+{
+	for (size_t i = 0; i < gathering->named_count; i++) {
+		if (!gather(gathering, gathering->named[i]))
+			return E2BIG;
+	}
+	gather_released(gathering);
+	for (size_t i = 0; i < gathering->count; i++) {
+		gathering->collections[i].trace = trace_create();
+		if (gathering->collections[i].trace)
+			continue;
+		while (i--)
+			trace_release(gathering->collections[i].trace);
+		return ENOMEM;
+	}
+	return 0;
 }
 
 static void collect_together_parked(void *context)
@@ -167,10 +217,17 @@ static void collect_together_parked(void *context)
 		return;
 	}
 	arenas_hold();
-	collect_gathered(gathering);
-	destroy_the_empty();
+	gathering->error = gather_all(gathering);
+	if (!gathering->error && gathering->count)
+		collections_run(gathering->collections, gathering->count);
+	for (size_t i = 0; i < gathering->count; i++) {
+		gathering->collections[i].arena->reaping.gathered = false;
+		judge(&gathering->collections[i]);
+	}
+	reap(NULL);
 	arenas_release();
 	pool_free(gathering->collections, bytes);
+	collect_clear_stale_frames();
 }
 
 int reaper_collect_together(gca_arena *const *arenas, size_t count)

@@ -8,13 +8,16 @@
 /* The caller has left @arena. */
 void reaper_release(gca_arena *arena);
 
-/* Under export_lock: no other arena refers to this one any more. */
-void reaper_notice(gca_arena *arena);
+/*
+ * Under export_lock: no other arena refers to this one. With @lost_holder, a wrapper
+ * or a hold has just gone.
+ */
+void reaper_notice(gca_arena *arena, bool lost_holder);
 
 /*
- * After a collection of @in_use, by a parked thread: collects the released arenas
- * that may have died. Those that only their own roots keep are tried again after
- * @full ones, ever more seldom.
+ * Collects the released arenas that may have died, but for @in_use. Those that only
+ * their own roots keep are tried again after @full collections, ever more seldom.
+ * With @full, the caller is parked.
  */
 void reaper_run(const gca_arena *in_use, bool full);
 

@@ -76,11 +76,11 @@ struct export *export_take(gca_arena *arena, uintptr_t target)
 	return export;
 }
 
-static void unroot(struct export *export)
+static void unroot(struct export *export, enum reference kind)
 {
 	export->roots--;
 	if (export->arena && !--export->arena->export_roots)
-		reaper_notice(export->arena);
+		reaper_notice(export->arena, kind == REFERENCE_FOREIGN);
 }
 
 /* While it has an arena, that one's next collection frees it. */
@@ -90,11 +90,11 @@ static void free_if_unused(struct export *export)
 		pool_free(export, sizeof(*export));
 }
 
-void export_drop(struct export *export, bool root)
+void export_drop(struct export *export, enum reference kind)
 {
 	pthread_mutex_lock(&export_lock);
-	if (root)
-		unroot(export);
+	if (kind != REFERENCE_LOCAL)
+		unroot(export, kind);
 	export->references--;
 	free_if_unused(export);
 	pthread_mutex_unlock(&export_lock);
@@ -129,10 +129,16 @@ bool wrappers_add(gca_compartment *compartment, struct wrapper *wrapper,
 	if (export_arena(export) == arena) {
 		wrapper->local_target = (void *)export->target;
 		pthread_mutex_lock(&export_lock);
-		unroot(export);
+		unroot(export, REFERENCE_PASSING);
 		pthread_mutex_unlock(&export_lock);
 	}
 	return true;
+}
+
+static void let_go(const struct wrapper *wrapper)
+{
+	export_drop(wrapper->export, wrapper->local_target ? REFERENCE_LOCAL :
+							     REFERENCE_FOREIGN);
 }
 
 static void unlist(gca_compartment *compartment, const struct wrapper *wrapper)
@@ -140,7 +146,7 @@ static void unlist(gca_compartment *compartment, const struct wrapper *wrapper)
 	struct map *table = &compartment->wrappers;
 
 	map_remove(table, map_find(table, (uintptr_t)wrapper->export));
-	export_drop(wrapper->export, !wrapper->local_target);
+	let_go(wrapper);
 }
 
 void wrappers_cut(gca_compartment *compartment, struct wrapper *wrapper)
@@ -160,8 +166,10 @@ static void count_in_group(void *group, struct map_entry *entry)
 	struct export *export = wrapper->export;
 
 	if (!wrapper->local_target && export->arena &&
-	    export->arena->group == group)
+	    export->arena->group == group) {
 		export->roots_in_group++;
+		export->awaited_by = group;
+	}
 }
 
 void wrappers_count_in_group(gca_arena *arena)
@@ -179,8 +187,6 @@ static void trace_if_root(void *trace, struct map_entry *entry)
 
 	if (roots > export->roots_in_group)
 		trace_address(trace, export->target);
-	else if (roots)
-		export->awaited_by = export->arena->group;
 	export->roots_in_group = 0;
 }
 
@@ -241,10 +247,8 @@ bool wrappers_age(gca_arena *arena, bool full)
 
 static void drop_wrapper(void *unused, struct map_entry *entry)
 {
-	const struct wrapper *wrapper = (const struct wrapper *)entry->key;
-
 	(void)unused;
-	export_drop(wrapper->export, !wrapper->local_target);
+	let_go((const struct wrapper *)entry->key);
 }
 
 static void drop_export(void *unused, struct map_entry *entry)

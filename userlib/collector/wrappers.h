@@ -21,7 +21,7 @@ struct export
 
 	/* While its arena is collected with others. */
 	size_t roots_in_group;
-	struct group *awaited_by; /* NULL: it is a root, or has been reached */
+	struct group *awaited_by; /* NULL once a wrapper has been reached */
 	struct export *next_reached;
 };
 
@@ -43,12 +43,18 @@ size_t wrapper_key(void);
 /* Taken under an arena's lock, and before the pool's. */
 extern pthread_mutex_t export_lock;
 
-/* Under its arena's lock. Returns the object's export with a root reference. */
+/* Under its arena's lock. Returns the object's export with a passing reference. */
 struct export *export_take(gca_arena *arena, uintptr_t target);
 
-/* In a critical section, or parked. The first adds a root reference. */
+enum reference {
+	REFERENCE_LOCAL, /* a wrapper in the same arena; the others are roots */
+	REFERENCE_FOREIGN,
+	REFERENCE_PASSING /* a call that is under way */
+};
+
+/* In a critical section, or parked. The first adds a passing reference. */
 void export_share(struct export *export);
-void export_drop(struct export *export, bool root);
+void export_drop(struct export *export, enum reference kind);
 
 /* The arena that the target is in, if it has not been destroyed. */
 gca_arena *export_arena(const struct export *export);

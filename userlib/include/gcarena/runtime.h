@@ -26,8 +26,8 @@ void *gca_arena_context(const gca_arena *arena);
 void gca_arena_release(gca_arena *arena);
 
 /*
- * One full collection of these arenas and of all that were released, in which
- * cycles through them die. E2BIG: they are more than GCA_MAX_TOGETHER.
+ * One full collection of these arenas, and of as many released ones as make up
+ * GCA_MAX_TOGETHER, in which cycles through them die. E2BIG: these are too many.
  */
 #define GCA_MAX_TOGETHER 4096
 int gca_collect_together(gca_arena *const *arenas, size_t count);
