@@ -3,7 +3,8 @@
 LISP := $(BUILD)/examples/lisp
 LISP_SOURCES := $(wildcard userlib/examples/lisp/*.c)
 
-$(BUILD)/examples/first: $(call objects,userlib/examples/first.c) $(LIB_A)
+$(BUILD)/examples/first $(BUILD)/examples/tenants: $(BUILD)/examples/%: \
+		$(call objects,userlib/examples/%.c) $(LIB_A)
 	$(link)
 
 $(BUILD)/examples/device: $(call objects,userlib/examples/device.c)
@@ -13,7 +14,7 @@ $(LISP): $(call objects,$(LISP_SOURCES)) $(LIB_A)
 	$(link)
 
 .PHONY: examples
-examples: $(addprefix $(BUILD)/examples/,first device lisp)
+examples: $(addprefix $(BUILD)/examples/,first device lisp tenants)
 
 .PHONY: demo
 packages-demo = $(VM_PACKAGES)

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # Whole programs, on whichever backend GCARENA_BACKEND names.
-TEST_PROGS := compare.sh lisp.sh lisp_errors.sh queens.sh tools.sh workloads.sh
+TEST_PROGS := compare.sh lisp.sh lisp_errors.sh queens.sh tenants.sh tools.sh workloads.sh
 TEST_FILES := helpers.sh
 TEST_GEN_FILES := inspected inspected-asan
 
