@@ -105,6 +105,7 @@ include selftests/bench/scaling.mk
 bench: bench-programs $(call guest,$(KERNEL))
 	$(if $(own-workloads),$(bench-natively) && echo && $(bench-in-guest) && echo)
 	$(if $(ONLY),,$(bench-scaling) && echo)
+	$(if $(ONLY),,$(bench-zones) && echo && $(bench-zones-in-guest) && echo)
 	$(if $(client-workloads),$(bench-clients))
 
 PEER_PACKAGES := libgc-dev libmimalloc-dev
@@ -112,3 +113,5 @@ $(foreach goal,bench bench-guest,$(eval packages-$(goal) += $(VM_PACKAGES)))
 $(foreach goal,bench bench-native bench-guest bench-programs selftests selftests-programs, \
 	$(eval packages-$(goal) += $(PEER_PACKAGES)))
 $(foreach goal,bench bench-clients,$(eval packages-$(goal) += $(LANGUAGE_PACKAGES) linux-perf))
+
+include selftests/bench/zones.mk
