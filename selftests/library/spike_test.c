@@ -11,6 +11,8 @@
 
 /* Enough pages for meshing to find partners, where size is not the point. */
 #define SMALL_SPIKE MIB(8)
+/* After a fork each alias costs a TLB flush, which a busy host makes slow. */
+#define FORKED_SPIKE MIB(2)
 
 enum { ONE_IN = 50, MOST_SURVIVORS = SPIKE / NODE / ONE_IN * 11 / 10 };
 
@@ -151,10 +153,10 @@ static void mesh_another_spike(size_t index)
 {
 	const uint64_t before = stats(arena).bytes_meshed;
 
-	spike(SMALL_SPIKE, index * SMALL_SPIKE / NODE);
+	spike(FORKED_SPIKE, index * FORKED_SPIKE / NODE);
 	compact();
 	REQUIRE(!backend_is(arena, "module") ||
-		stats(arena).bytes_meshed - before >= SMALL_SPIKE / 2);
+		stats(arena).bytes_meshed - before >= FORKED_SPIKE / 2);
 }
 
 TEST(meshed_pages_are_written_forked_and_meshed_again)
