@@ -35,4 +35,5 @@ $(STAGED): $(OUTPUT)/%: %
 
 .PHONY: stage
 stage: all $(STAGED)
-	$(MAKE) -s emit_tests COLLECTION=$(notdir $(CURDIR)) >$(OUTPUT)/tests.list
+	$(MAKE) -s emit_tests COLLECTION=$(notdir $(CURDIR)) >$(OUTPUT)/tests.tmp
+	mv $(OUTPUT)/tests.tmp $(OUTPUT)/tests.list
