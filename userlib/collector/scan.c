@@ -67,6 +67,17 @@ static void visit_within(struct marker *marker, const struct record *record,
 	spin_unlock(lock);
 }
 
+/* A fixed array may span many parts of its object. */
+static void visit_handles(struct marker *marker, uintptr_t start, size_t count)
+{
+	uintptr_t end = min_size(start + count * sizeof(gca_resource),
+				 marker->part.end);
+
+	for (uintptr_t at = max_size(start, marker->part.start); at < end;
+	     at += sizeof(gca_resource))
+		weak_visit_resource(marker, (gca_resource *)at);
+}
+
 static void visit_coupled(struct marker *marker, const struct record *record,
 			  uintptr_t at)
 {
@@ -74,16 +85,14 @@ static void visit_coupled(struct marker *marker, const struct record *record,
 
 	for (size_t i = 0; i < record->coupled_count; i++) {
 		const struct field *field = &record->fields[i];
-		gca_resource *handles = (gca_resource *)(at + field->offset);
 
 		has_within |= field->kind == GCA_FIELD_WITHIN;
 		if (field->kind == GCA_FIELD_EPHEMERON)
 			weak_visit_ephemeron(marker,
 					     (word_t *)(at + field->base),
 					     (word_t *)(at + field->offset));
-		for (size_t j = 0;
-		     field->kind == GCA_FIELD_RESOURCE && j < field->count; j++)
-			weak_visit_resource(marker, &handles[j]);
+		if (field->kind == GCA_FIELD_RESOURCE)
+			visit_handles(marker, at + field->offset, field->count);
 	}
 	if (has_within)
 		visit_within(marker, record, at);
@@ -174,6 +183,7 @@ void scan_eagerly(struct marker *marker, const struct object *object)
 	const struct layout *layout = object->block->space->layout;
 	size_t size = block_object_size(object->block);
 
+	marker->part = (struct extent){ object->start, object->start + size };
 	layout_walk(layout, object->start, size, object->start,
 		    object->start + size, visit_field_now, marker);
 	if (layout->trace)
@@ -188,6 +198,7 @@ void scan_part(struct marker *marker, uintptr_t from, uintptr_t to)
 	if (!slot_find(marker->trace->heap, from, &object))
 		return;
 	size = block_object_size(object.block);
+	marker->part = (struct extent){ from, to };
 	/* A table's objects, taken in its order, would each miss the cache. */
 	if (object.block->space->all_values)
 		scan_values(marker, (word_t *)from, (word_t *)to,
