@@ -71,6 +71,9 @@ bool sites_add_store(struct sites *sites, uint32_t holder, uint32_t stored)
 
 bool sites_add_input(struct sites *sites, uint32_t merge, uint32_t input)
 {
+	/* It brings no value of its own, and would wait for itself for ever. */
+	if (merge == input)
+		return true;
 	if (!reserve_edges(sites, 2))
 		return false;
 	add_edge(sites, merge, input, EDGE_INPUT);
