@@ -6,6 +6,8 @@
 #define FREE_DIVISOR 8
 /* This part of the young entries is expected to survive. More may drop a compaction. */
 #define SURVIVOR_DIVISOR 4
+/* Ambiguous roots are filtered so many handles at a time. Nearly all hold none. */
+#define PIN_GROUP 64
 
 static size_t free_in(const struct segment *segment, size_t number)
 {
@@ -73,20 +75,40 @@ static bool set_mark(struct segment *segment, size_t index)
 					__ATOMIC_RELAXED);
 }
 
+typedef gca_resource __attribute__((may_alias)) any_handle;
+
+/* With no branch and a fixed count, so that the compiler makes vectors of it. */
+static bool group_has_handle(const struct resources *table,
+			     const any_handle *handles)
+{
+	const uint32_t end = (uint32_t)(table->extent * SEGMENT_ENTRIES);
+	uint32_t found = 0;
+
+	for (size_t i = 0; i < PIN_GROUP; i++)
+		found |= (uint32_t)index_of(handles[i]) - 1 < end;
+	return found;
+}
+
 void resources_pin(struct resources *table, struct extent extent)
 {
-	typedef gca_resource __attribute__((may_alias)) any_handle;
-	const size_t end = table->extent * SEGMENT_ENTRIES;
+	const any_handle *handles =
+		(any_handle *)align_up(extent.start, sizeof(*handles));
+	size_t count =
+		excess(extent.end, (uintptr_t)handles) / sizeof(*handles);
 
-	for (const any_handle *handle =
-		     (any_handle *)align_up(extent.start, sizeof(*handle));
-	     (uintptr_t)(handle + 1) <= extent.end; handle++) {
-		size_t index = index_of(*handle);
-		struct segment *segment =
-			index - 1 < end ? segment_of(table, index) : NULL;
+	for (size_t first = 0; first < count; first += PIN_GROUP) {
+		size_t end = min_size(first + PIN_GROUP, count);
 
-		if (segment)
-			set_mark(segment, index);
+		if (end - first == PIN_GROUP &&
+		    !group_has_handle(table, handles + first))
+			continue;
+		for (size_t i = first; i < end; i++) {
+			size_t index = index_of(handles[i]);
+			struct segment *segment = segment_of(table, index);
+
+			if (segment)
+				set_mark(segment, index);
+		}
 	}
 }
 
