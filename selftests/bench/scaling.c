@@ -21,6 +21,11 @@ struct entry {
 	void *key, *value;
 };
 
+struct owner {
+	gca_resource handle;
+};
+
+GCA_TYPE(owner_type, struct owner, GCA_RESOURCE(handle));
 GCA_TYPE(strong_type, struct entry, key, value);
 GCA_TYPE(weak_type, struct entry, GCA_WEAK(key));
 GCA_TYPE(ephemeron_type, struct entry, GCA_EPHEMERON(key, value));
@@ -30,7 +35,8 @@ static struct {
 	void **keys;
 	struct entry *table;
 } roots;
-static size_t finalized;
+static size_t finalized, released;
+static gca_node nodes[MANY];
 
 static void *checked(void *object)
 {
@@ -94,6 +100,59 @@ static void finalize_ordered(size_t index)
 	set_finalizer(index, GCA_ORDERED);
 }
 
+static void release(gca_arena *unused, void *address)
+{
+	(void)unused;
+	(void)address;
+	released++;
+}
+
+static void own_resource(size_t index)
+{
+	static const gca_resource_tag tag = { "counted", release };
+	struct owner *owner = checked(gca_new(arena, &owner_type));
+
+	if (!index)
+		released = 0;
+	roots.keys[index] = owner;
+	if (gca_resource_set(arena, &owner->handle, &tag, &released, 0))
+		err(EXIT_FAILURE, "gca_resource_set");
+}
+
+/* Each node waits for the one before: by turns as a store, and as a merge's input. */
+static void declare_node(size_t index)
+{
+	const gca_node node = gca_merge_node(arena);
+	int failed;
+
+	nodes[index] = node;
+	if (!index)
+		failed = gca_declare_old(arena, node);
+	else if (index % 2)
+		failed = gca_declare_store(arena, nodes[index - 1], node);
+	else
+		failed = gca_declare_input(arena, node, nodes[index - 1]) ||
+			 gca_declare_input(arena, node, nodes[index / 2]);
+	if (failed)
+		err(EXIT_FAILURE, "declaring");
+}
+
+static size_t count_released(size_t count)
+{
+	(void)count;
+	return released;
+}
+
+static size_t count_propagated(size_t count)
+{
+	size_t old = 0;
+
+	gca_propagate(arena);
+	for (size_t i = 0; i < count; i++)
+		old += gca_node_is_old(arena, nodes[i]) == 1;
+	return old;
+}
+
 static size_t count_cleared(size_t count)
 {
 	size_t cleared = 0;
@@ -126,6 +185,8 @@ static const struct feature {
 	{ "finalizers", &strong_type, finalize_unordered, count_finalized },
 	{ "ordered finalizers", &strong_type, finalize_ordered,
 	  count_finalized },
+	{ "resource handles", &strong_type, own_resource, count_released },
+	{ "declared old nodes", &strong_type, declare_node, count_propagated },
 };
 
 static double now_ms(void)

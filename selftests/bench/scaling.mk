@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# make bench-scaling  what a million weak fields, ephemerons or finalizers cost
+# make bench-scaling  what a million uses of each feature cost
 
 $(BENCH)/gcarena/scaling: private LINK_FLAGS = $(gcarena-libraries)
 $(BENCH)/gcarena/scaling: $(call objects,selftests/bench/scaling.c) $(LIB_SO)
