@@ -13,7 +13,8 @@ objects = $(patsubst %,$(OUTPUT)/%.o,$(1))
 
 $(TEST_GEN_PROGS): $(call objects,helpers_heap helpers_process helpers_threads)
 $(addprefix $(OUTPUT)/,automatic_test coroutine_test lifetime_test signals_test): $(call objects,planting)
-$(OUTPUT)/mutator_test: $(call objects,model mutations)
+$(OUTPUT)/mutator_test: $(call objects,choices ledger model mutations realm \
+	resource_mutations stores)
 $(addprefix $(OUTPUT)/,pretenuring_test resources_test table_test): $(call objects,ledger)
 $(OUTPUT)/types_test: $(call objects,cxx_client)
 $(OUTPUT)/sorting_test: private LDLIBS := -lc $(LDLIBS)

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ledger.h"
 #include "model.h"
 
 struct entry {
@@ -45,6 +46,16 @@ struct cache {
 	struct binding bindings[];
 };
 
+struct port {
+	gca_resource handle;
+	void *next;
+};
+
+struct ports {
+	gca_resource handle;
+	struct port ports[];
+};
+
 /* No field declares its second word. */
 struct hidden {
 	void *weak, *traced;
@@ -68,6 +79,9 @@ GCA_TYPE(line_type, struct line, link);
 GCA_TYPE(binding_type, struct binding, GCA_EPHEMERON(key, value), next);
 GCA_TYPE(cache_type, struct cache, GCA_WEAK(weak),
 	 GCA_TAIL_OF(bindings, binding_type));
+GCA_TYPE(port_type, struct port, GCA_RESOURCE(handle), next);
+GCA_TYPE(ports_type, struct ports, GCA_RESOURCE(handle),
+	 GCA_TAIL_OF(ports, port_type));
 GCA_TRACED_TYPE(hidden_type, trace_hidden, GCA_HEAP_ONLY, struct hidden,
 		GCA_WEAK(weak));
 GCA_TRACED_TYPE(revisited_type, trace_hidden, 0, struct hidden);
@@ -79,7 +93,8 @@ const struct form forms[] = {
 	{ &table_type, "vd", "dvr" },	{ &string_type, "v", "d" },
 	{ &line_type, "", "dddddddv" }, { &binding_type, "", "kyv" },
 	{ &cache_type, "xx", "kyv" },	{ &hidden_type, "", "xv" },
-	{ &revisited_type, "", "dv" },
+	{ &revisited_type, "", "dv" },	{ &port_type, "", "hv" },
+	{ &ports_type, "h", "hv" },
 };
 
 const size_t form_count = COUNT_OF(forms);
@@ -95,6 +110,8 @@ struct world *world_create(enum gca_roots roots)
 	if (roots == GCA_ROOTS_AUTO)
 		world->anchors = anchors[created];
 	world->has_finalizers = created++ % 2;
+	world->compartment = gca_compartment_create(arena);
+	REQUIRE(world->compartment);
 	REQUIRE(!pthread_mutex_init(&world->lock, NULL));
 	REQUIRE(!gca_root_add(arena, world->roots, WORLD_ROOTS));
 	REQUIRE(!gca_root_add(arena, world->met, WORLD_OBJECTS));
@@ -152,7 +169,8 @@ bool is_strong(const struct shadow *shadow, size_t index)
 {
 	const enum role role = role_of(shadow, index);
 
-	return role != ROLE_WEAK && role != ROLE_KEY && role != ROLE_KEYED;
+	return role != ROLE_WEAK && role != ROLE_KEY && role != ROLE_KEYED &&
+	       role != ROLE_HANDLE;
 }
 
 void store(uint64_t *word, struct shadow_word *shadow, struct reference target,
@@ -200,6 +218,17 @@ static uint64_t *words_of(const struct walk *walk, size_t index)
 	return (void *)(walk->world->met[index] - boxing->pointer_bits);
 }
 
+static void verify_handle(const gca_resource *field, uint64_t bits)
+{
+	if (!bits)
+		REQUIRE(!*field);
+	else if (is_closed(bits - 1))
+		REQUIRE(FAILS(gca_resource_get(arena, field, &ledger_tag), NULL,
+			      EBADF));
+	else
+		REQUIRE(leads_to(field, bits - 1));
+}
+
 static void verify_object(struct walk *walk, size_t index)
 {
 	const struct shadow *shadow = &walk->world->shadows[index];
@@ -211,9 +240,14 @@ static void verify_object(struct walk *walk, size_t index)
 	REQUIRE(!shadow->identity ||
 		shadow->identity == gca_identity(arena, words));
 	REQUIRE(!shadow->will || !shadow->will->executed);
-	for (size_t i = 0; i < shadow->length; i++)
+	REQUIRE(gca_compartment_of(words) == walk->world->compartment);
+	for (size_t i = 0; i < shadow->length; i++) {
 		if (is_strong(shadow, i))
 			meet(walk, load(&words[i], &shadow->words[i]));
+		else if (role_of(shadow, i) == ROLE_HANDLE)
+			verify_handle((const gca_resource *)&words[i],
+				      shadow->words[i].bits);
+	}
 }
 
 /* Takes a weak word, or the two of an ephemeron. */

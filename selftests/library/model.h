@@ -22,6 +22,8 @@ enum role {
 	ROLE_WEAK = 'x',
 	ROLE_KEY = 'k', /* of an ephemeron, whose value is the next word */
 	ROLE_KEYED = 'y',
+	ROLE_HANDLE =
+		'h', /* its shadow's bits are the resource's number plus one */
 };
 
 struct form {
@@ -61,11 +63,19 @@ struct reference {
 
 enum { WORLD_COUNT = 4 };
 enum { WORLD_OBJECTS = 1024, WORLD_ROOTS = 32, WORLD_PINS = 8 };
-enum { WORLD_ANCHORS = 128 };
+enum { WORLD_ANCHORS = 128, WORLD_LOANS = 4 };
+
+struct loan {
+	gca_loan loan;
+	uint64_t bits; /* as for a handle */
+};
 
 /* A graph that one thread at a time changes. */
 struct world {
 	pthread_mutex_t lock;
+	gca_compartment *compartment; /* of all its objects */
+	struct realm *realm;
+	struct loan loans[WORLD_LOANS];
 	struct shadow shadows[WORLD_OBJECTS];
 	size_t object_count, word_count; /* of the shadows in use */
 	uint64_t roots[WORLD_ROOTS];
@@ -81,6 +91,8 @@ struct world {
 	/* Where verify() has met each object. A root, so it follows moves. */
 	char *met[WORLD_OBJECTS];
 };
+
+static const struct reference nothing;
 
 /* The arena's encoding. */
 extern const struct boxing *boxing;

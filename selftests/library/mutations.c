@@ -3,180 +3,18 @@
 #include <string.h>
 
 #include "mutations.h"
-
-/* The first roots hold the objects that are resized. */
-enum { RESIZABLE_ROOTS = 4 };
+#include "realm.h"
+#include "resource_mutations.h"
+#include "stores.h"
 
 /* Room for an object of several chunks, yet quick to verify. */
 #define WORLD_WORDS (MIB(4) / WORD)
-
-static const struct reference nothing;
 
 static uint64_t identities[1 << 20];
 /* Only hands out places: joining the threads orders the entries. */
 static atomic_size_t identity_count;
 /* Finalizers that have yet to run. Joining the threads orders this too. */
 static atomic_size_t open_wills;
-
-static uint64_t below(struct mutator *mutator, uint64_t bound)
-{
-	return random_below(&mutator->random, bound);
-}
-
-/* In a long object the ends get most of the choices, so that paths go on. */
-static size_t pick_word(struct mutator *mutator, const struct shadow *shadow)
-{
-	const size_t index = below(mutator, shadow->length);
-
-	if (below(mutator, 4) == 0)
-		return index;
-	return below(mutator, 2) ? index % 8 : shadow->length - 1 - index % 8;
-}
-
-static struct reference *pick_anchor(struct mutator *mutator)
-{
-	return &mutator->world->anchors[below(mutator, WORLD_ANCHORS)];
-}
-
-/* Walks at random from a root, a pin or an anchor. May find nothing. */
-static struct reference pick_object(struct mutator *mutator)
-{
-	struct world *world = mutator->world;
-	const size_t first = below(mutator, WORLD_ROOTS + WORLD_PINS);
-	struct reference at = first < WORLD_ROOTS ?
-				      load(&world->roots[first],
-					   &world->shadow_roots[first]) :
-				      world->pins[first - WORLD_ROOTS];
-
-	if (world->anchors && below(mutator, 4) == 0)
-		at = *pick_anchor(mutator);
-	for (size_t hops = below(mutator, 32); at.shadow && hops; hops--) {
-		const size_t index = pick_word(mutator, at.shadow);
-		const struct reference next =
-			!is_strong(at.shadow, index) ?
-				nothing :
-				load((uint64_t *)at.address + index,
-				     &at.shadow->words[index]);
-
-		if (next.shadow)
-			at = next;
-	}
-	return at;
-}
-
-static struct reference pick_target(struct mutator *mutator)
-{
-	const struct reference object = pick_object(mutator);
-
-	return object.shadow && object.shadow->resizable ? nothing : object;
-}
-
-static uint64_t pick_offset(struct mutator *mutator, struct reference target)
-{
-	if (below(mutator, 2))
-		return 0;
-	return below(mutator, target.shadow->length * WORD);
-}
-
-static void store_value(struct mutator *mutator, uint64_t *word,
-			struct shadow_word *shadow, struct reference target)
-{
-	uint64_t offset;
-
-	if (!target.shadow) {
-		/* The shadow is outside every arena. */
-		store(word, shadow, nothing,
-		      (uintptr_t)shadow + boxing->pointer_bits);
-		return;
-	}
-	offset = pick_offset(mutator, target);
-	if (boxing->encoding.low_tags)
-		offset -= offset % WORD;
-	if (boxing != &unboxed && below(mutator, 16) == 0)
-		store(word, shadow, nothing,
-		      (uintptr_t)target.address + boxing->impostor_bits);
-	else
-		store(word, shadow, target, offset + boxing->pointer_bits);
-}
-
-static void store_span(struct mutator *mutator, uint64_t *words,
-		       struct shadow_word *shadows, struct reference target)
-{
-	const size_t size = target.shadow ? target.shadow->length * WORD : 0;
-
-	store(&words[0], &shadows[0], target, 0);
-	store(&words[1], &shadows[1], target,
-	      below(mutator, 2) ? size : below(mutator, size + 1));
-}
-
-/* A stop between two stores finds no key, and so keeps the value. */
-static void store_ephemeron(struct mutator *mutator, uint64_t *words,
-			    struct shadow_word *shadows, struct reference value)
-{
-	store(&words[1], &shadows[1], nothing, 0);
-	store(&words[0], &shadows[0], nothing, 0);
-	store_value(mutator, &words[1], &shadows[1], value);
-	store_value(mutator, &words[0], &shadows[0], pick_target(mutator));
-}
-
-static void store_somewhere(struct mutator *mutator, struct reference holder,
-			    struct reference target)
-{
-	const size_t index = pick_word(mutator, holder.shadow);
-	struct shadow_word *shadow = &holder.shadow->words[index];
-	uint64_t *word = (uint64_t *)holder.address + index;
-
-	switch (role_of(holder.shadow, index)) {
-	case ROLE_DATA:
-		store(word, shadow, nothing,
-		      (uintptr_t)target.address + boxing->pointer_bits);
-		break;
-	case ROLE_VALUE:
-	case ROLE_WEAK:
-		store_value(mutator, word, shadow, target);
-		break;
-	case ROLE_RAW:
-		store(word, shadow, target,
-		      target.shadow ? pick_offset(mutator, target) : 0);
-		break;
-	case ROLE_END:
-		store(word, shadow, target,
-		      target.shadow ? target.shadow->length * WORD : 0);
-		break;
-	case ROLE_BASE:
-		store_span(mutator, word, shadow, target);
-		break;
-	case ROLE_WITHIN:
-		store_span(mutator, word - 1, shadow - 1, target);
-		break;
-	case ROLE_KEY:
-		store_ephemeron(mutator, word, shadow, target);
-		break;
-	case ROLE_KEYED:
-		store_ephemeron(mutator, word - 1, shadow - 1, target);
-		break;
-	}
-}
-
-static void store_root(struct mutator *mutator, struct reference target)
-{
-	struct world *world = mutator->world;
-	const size_t index =
-		RESIZABLE_ROOTS + below(mutator, WORLD_ROOTS - RESIZABLE_ROOTS);
-
-	store_value(mutator, &world->roots[index], &world->shadow_roots[index],
-		    target);
-}
-
-static void attach(struct mutator *mutator, struct reference target)
-{
-	const struct reference holder = pick_object(mutator);
-
-	if (holder.shadow && below(mutator, 32))
-		store_somewhere(mutator, holder, target);
-	else
-		store_root(mutator, target);
-}
 
 static void unpin(struct reference *pin)
 {
@@ -186,6 +24,7 @@ static void unpin(struct reference *pin)
 
 void clear_world(struct world *world)
 {
+	return_loans(world);
 	for (size_t i = 0; i < WORLD_PINS; i++)
 		unpin(&world->pins[i]);
 	for (size_t i = 0; world->anchors && i < WORLD_ANCHORS; i++)
@@ -420,6 +259,37 @@ static void make_garbage(struct mutator *mutator)
 	gca_poll();
 }
 
+/* Only a collection that nobody has asked for pretenures. */
+static void allocate_until_collected(struct mutator *mutator)
+{
+	if (below(mutator, 3))
+		return;
+	for (uint64_t before = collections(arena);
+	     collections(arena) == before;)
+		REQUIRE(gca_new_bytes(arena, KIB(64)));
+	verify(mutator->world);
+}
+
+static gca_node pick_site(struct mutator *mutator)
+{
+	return gca_site_node(arena, forms[below(mutator, form_count)].type);
+}
+
+/* Declarations last for good, so there are few, or every site would soon be old. */
+void declare_sites(struct mutator *mutator)
+{
+	const gca_node merge = gca_merge_node(arena);
+
+	for (int i = 0; i < 2; i++) {
+		const gca_node old = pick_site(mutator);
+
+		REQUIRE(!gca_declare_old(arena, old));
+		REQUIRE(!gca_declare_store(arena, old, merge));
+		REQUIRE(!gca_declare_input(arena, merge, pick_site(mutator)));
+	}
+	REQUIRE(!gca_propagate(arena));
+}
+
 static const struct {
 	void (*apply)(struct mutator *mutator);
 	unsigned int weight;
@@ -429,6 +299,9 @@ static const struct {
 	{ resize, 20 },	       { pin, 10 },
 	{ set_finalizer, 30 }, { run_finalizers, 4 },
 	{ scatter, 2 },	       { collect_holding_a_handle, 1 },
+	{ mutate_realm, 40 },  { allocate_until_collected, 1 },
+	{ close_one, 5 },      { borrow_one, 5 },
+	{ flood_table, 1 },
 };
 
 void mutate(struct mutator *mutator)

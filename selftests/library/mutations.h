@@ -3,16 +3,14 @@
 #ifndef SELFTESTS_LIBRARY_MUTATIONS_H
 #define SELFTESTS_LIBRARY_MUTATIONS_H
 
-#include "model.h"
+#include "choices.h"
 
-struct mutator {
-	uint64_t random;
-	struct world *world; /* locked by this mutator's thread */
-};
+/* Makes the sites of a few forms old, directly or through a merge. */
+void declare_sites(struct mutator *mutator);
 
 void mutate(struct mutator *mutator);
 
-/* Drops every root, pin and anchor of @world. */
+/* Drops every root, pin, anchor and loan of @world. */
 void clear_world(struct world *world);
 
 /* Collects until none is due, and returns how many have never run. */

@@ -7,10 +7,13 @@
  * KSELFTEST_THREADS  with 1, a seed repeats its run exactly
  */
 #include <inttypes.h>
+#include <string.h>
 #include <time.h>
 
 #include "harness.h"
+#include "ledger.h"
 #include "mutations.h"
+#include "realm.h"
 
 /* Changes that a thread makes before it moves to another world. */
 enum { BURST = 100 };
@@ -33,7 +36,7 @@ static void run_mutator(size_t index)
 		mutator.world =
 			worlds[random_below(&mutator.random, COUNT_OF(worlds))];
 		gca_blocking(lock, &mutator.world->lock);
-		REQUIRE(!gca_join(arena));
+		REQUIRE(gca_compartment_enter(mutator.world->compartment));
 		for (int i = 0; i < BURST; i++)
 			mutate(&mutator);
 		REQUIRE(!pthread_mutex_unlock(&mutator.world->lock));
@@ -42,8 +45,9 @@ static void run_mutator(size_t index)
 	}
 }
 
-static void run_model(enum gca_roots roots, size_t short_run)
+static struct gca_stats run_model(enum gca_roots roots, size_t short_run)
 {
+	struct gca_stats figures;
 	size_t words = 0;
 
 	seed = setting("KSELFTEST_SEED", 1);
@@ -54,8 +58,11 @@ static void run_model(enum gca_roots roots, size_t short_run)
 	set_deadline(seconds + TEST_TIMEOUT_DEFAULT);
 
 	start(roots, &(struct gca_options){ .encoding = boxing->encoding });
-	for (size_t i = 0; i < COUNT_OF(worlds); i++)
+	declare_sites(&(struct mutator){ .random = scramble(seed) });
+	for (size_t i = 0; i < COUNT_OF(worlds); i++) {
 		worlds[i] = world_create(roots);
+		worlds[i]->realm = realm_create(roots);
+	}
 	start_threads(setting("KSELFTEST_THREADS", 3), run_mutator);
 	finish_threads();
 
@@ -66,11 +73,18 @@ static void run_model(enum gca_roots roots, size_t short_run)
 		words += worlds[i]->word_count;
 	}
 	REQUIRE(words && live_bytes(arena) >= words * WORD);
-	for (size_t i = 0; i < COUNT_OF(worlds); i++)
+	for (size_t i = 0; i < COUNT_OF(worlds); i++) {
 		clear_world(worlds[i]);
+		realm_destroy(worlds[i]->realm);
+	}
 	REQUIRE(!finish_finalizers() || roots == GCA_ROOTS_AUTO);
 	REQUIRE(roots == GCA_ROOTS_AUTO || !live_bytes(arena));
+	REQUIRE(roots == GCA_ROOTS_AUTO || count_released() == count_opened());
 	require_unique_identities();
+	figures = stats(arena);
+	gca_arena_destroy(arena);
+	REQUIRE(count_released() == count_opened());
+	return figures;
 }
 
 /* clang-format off */
@@ -95,9 +109,14 @@ FIXTURE_SETUP(model)
 /* No fixed time-out: run_model() sets one from the length of the run. */
 TEST_F_TIMEOUT(model, plain, 0)
 {
-	run_model(variant->roots, 400);
-	if (variant->roots == GCA_ROOTS_AUTO && backend_is(arena, "module"))
-		EXPECT_GT(stats(arena).bytes_meshed, 0);
+	const struct gca_stats figures = run_model(variant->roots, 400);
+
+	if (variant->roots == GCA_ROOTS_AUTO &&
+	    !strcmp(figures.backend, "module"))
+		EXPECT_GT(figures.bytes_meshed, 0);
+	if (strcmp(figures.backend, "none"))
+		EXPECT_GT(figures.bytes_pretenured, 0);
+	EXPECT_GT(figures.table_compactions, 0);
 }
 
 TEST_F_TIMEOUT(model, checked, 0)
