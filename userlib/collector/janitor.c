@@ -34,6 +34,9 @@ static bool tend(gca_arena *arena)
 	bool large, idle, has_free_pages;
 	uint64_t activity;
 
+	/* To wait for a collection would keep other arenas from starting or ending. */
+	if (watch_read(&arena->turn))
+		return true;
 	arena_lock(arena);
 	large = heap->resident_pages * PAGE_BYTES >= WORTH_WATCHING_BYTES;
 	if (large)

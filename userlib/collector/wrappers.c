@@ -165,18 +165,19 @@ static void count_in_group(void *group, struct map_entry *entry)
 	const struct wrapper *wrapper = (const struct wrapper *)entry->key;
 	struct export *export = wrapper->export;
 
-	if (!wrapper->local_target && export->arena &&
-	    export->arena->group == group) {
+	if (wrapper->local_target)
+		return;
+	pthread_mutex_lock(&export_lock);
+	if (export->arena && export->arena->group == group) {
 		export->roots_in_group++;
 		export->awaited_by = group;
 	}
+	pthread_mutex_unlock(&export_lock);
 }
 
 void wrappers_count_in_group(gca_arena *arena)
 {
-	pthread_mutex_lock(&export_lock);
 	aged_map_visit(&arena->wrappers, true, count_in_group, arena->group);
-	pthread_mutex_unlock(&export_lock);
 }
 
 static void trace_if_root(void *trace, struct map_entry *entry)
@@ -210,19 +211,22 @@ static enum fate judge_wrapper(void *heap, struct map_entry *entry)
 	return fate;
 }
 
-/* Under export_lock. The wrappers that still have it are cut by that. */
+/* The wrappers that still have it are cut by that. */
 static void disown(struct export *export)
 {
+	pthread_mutex_lock(&export_lock);
 	export->arena->export_roots -= export->roots;
 	__atomic_store_n(&export->arena, NULL, __ATOMIC_RELAXED);
 	free_if_unused(export);
+	pthread_mutex_unlock(&export_lock);
 }
 
 static enum fate judge_export(void *heap, struct map_entry *entry)
 {
 	struct export *export = (struct export *)entry->value;
-	enum fate fate = export->references ? trace_fate(heap, &entry->key) :
-					      FATE_DROPPED;
+	/* Relaxed: the count cannot rise from zero during a stop. */
+	bool used = __atomic_load_n(&export->references, __ATOMIC_RELAXED);
+	enum fate fate = used ? trace_fate(heap, &entry->key) : FATE_DROPPED;
 
 	export->target = entry->key;
 	export->awaited_by = NULL;
@@ -236,12 +240,8 @@ bool wrappers_age(gca_arena *arena, bool full)
 	bool complete = aged_map_sift(&arena->wrappers, full, judge_wrapper,
 				      &arena->heap);
 
-	if (aged_map_is_empty(&arena->exports))
-		return complete;
-	pthread_mutex_lock(&export_lock);
 	complete &= aged_map_sift(&arena->exports, full, judge_export,
 				  &arena->heap);
-	pthread_mutex_unlock(&export_lock);
 	return complete;
 }
 
@@ -261,8 +261,6 @@ void wrappers_destroy(gca_arena *arena)
 {
 	aged_map_visit(&arena->wrappers, true, drop_wrapper, NULL);
 	aged_map_destroy(&arena->wrappers);
-	pthread_mutex_lock(&export_lock);
 	aged_map_visit(&arena->exports, true, drop_export, NULL);
-	pthread_mutex_unlock(&export_lock);
 	aged_map_destroy(&arena->exports);
 }

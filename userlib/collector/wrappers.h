@@ -40,7 +40,10 @@ extern const gca_type wrapper_type;
 /* Zero without memory. */
 size_t wrapper_key(void);
 
-/* Taken under an arena's lock, and before the pool's. */
+/*
+ * Taken under an arena's lock, and before the pool's. All arenas share it, so it is
+ * never held for a whole table.
+ */
 extern pthread_mutex_t export_lock;
 
 /* Under its arena's lock. Returns the object's export with a passing reference. */
