@@ -95,7 +95,7 @@ static size_t footprint(void)
 TEST_F(modes, small_arenas_are_small)
 {
 	size_t count = scaled(10000), before = footprint(), peak;
-	gca_arena **all = outside(count * WORD);
+	void **all = outside(count * WORD);
 
 	for (size_t i = 0; i < count; i++) {
 		all[i] = create_arena(variant->roots, NULL);

@@ -93,7 +93,7 @@ void gca_arena_destroy(gca_arena *arena)
 	if (!arena)
 		return;
 	if (arena->reaping.queue)
-		fatal("gca_arena_destroy() of an arena that was released");
+		fatal("%s() of an arena that was released", __func__);
 	arena_destroy(arena);
 	reaper_run(NULL, false);
 }

@@ -42,7 +42,7 @@ void gca_compartment_release(gca_compartment *compartment)
 	pthread_mutex_unlock(&export_lock);
 	critical_leave();
 	if (!holds)
-		fatal("gca_compartment_release() of a compartment that is not held");
+		fatal("%s() of a compartment that is not held", __func__);
 }
 
 static gca_compartment *current_of(const struct mutator *mutator)

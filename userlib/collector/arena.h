@@ -14,8 +14,8 @@
 
 /* What becomes of an arena that the program has let go of: see reaper.h. */
 struct reaping {
-	struct reaping_queue *queue; /* under export_lock; NULL unless released */
 	TAILQ_ENTRY(gca_arena) link;
+	struct reaping_queue *queue; /* under export_lock; NULL unless released */
 	size_t retries;
 	bool gathered;
 };

@@ -11,8 +11,9 @@
 
 struct group;
 
-struct export
-{
+/* The formatter takes the name for a keyword of C++. */
+/* clang-format off */
+struct export {
 	uintptr_t target; /* changed only while its arena is stopped */
 	/* These three are under export_lock. */
 	gca_arena *arena; /* NULL: the target is gone */
@@ -24,6 +25,8 @@ struct export
 	struct group *awaited_by; /* NULL once a wrapper has been reached */
 	struct export *next_reached;
 };
+
+/* clang-format on */
 
 struct wrapper {
 	void *local_target;

@@ -59,7 +59,7 @@ GCA_TYPE(record_type, struct record, next);
 GCA_TYPE(state_type, struct state, records, GCA_RESOURCE(file));
 GCA_TYPE(account_type, struct account, state, result);
 
-static char folder_name[] = "/tmp/tenants.XXXXXX";
+static char folder_name[] = { "/tmp/tenants.XXXXXX" };
 static int folder, files_opened, files_closed;
 
 /* Every tenant inherits these two from the host, which keeps it in the folder. */
