@@ -169,7 +169,7 @@ TEST(one_end_leads_to_the_next)
 
 TEST(cycles_end_even_among_more_than_can_be_collected_together)
 {
-	const size_t count = GCA_MAX_TOGETHER + 104;
+	const size_t count = 3 * scaled(GCA_MAX_TOGETHER / 3 + 35);
 	void **nodes;
 
 	start_host();
@@ -198,7 +198,7 @@ TEST(naming_too_many_is_refused)
 static void serve_requests(size_t index)
 {
 	REQUIRE(!gca_join(arena));
-	for (size_t key = 0; key < setting("REQUESTS", 100); key++) {
+	for (size_t key = 0; key < setting("REQUESTS", scaled(100)); key++) {
 		gca_arena *request = create_arena(
 			index % 2 ? GCA_ROOTS_AUTO : GCA_ROOTS_EXACT, NULL);
 
