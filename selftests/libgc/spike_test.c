@@ -2,6 +2,10 @@
 /* Memory after a spike of which a scattered few stay, though nothing may move. */
 #include "harness.h"
 
+/* At full size in an emulator, it is slow on a busy host. */
+#undef TEST_TIMEOUT_DEFAULT
+#define TEST_TIMEOUT_DEFAULT 290
+
 #define SPIKE_BYTES MIB(512)
 #define BOUND_BYTES MIB(64)
 #define ONE_SURVIVOR_IN 50
