@@ -85,7 +85,8 @@ EXPORT int GC_invoke_finalizers(void)
 /* Relaxed: the exchange only picks one thread to notify for each number. */
 void finalization_run_or_notify(void)
 {
-	GC_word number = __atomic_load_n(&front.arena->collections, __ATOMIC_RELAXED);
+	GC_word number =
+		__atomic_load_n(&front.arena->collections, __ATOMIC_RELAXED);
 	GC_finalizer_notifier_proc notify = GC_get_finalizer_notifier();
 
 	if (!GC_finalize_on_demand)

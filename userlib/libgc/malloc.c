@@ -98,7 +98,8 @@ static NOINLINE void *numbered_in_block(size_t bytes, int number)
 	if (last_byte < GCA_INLINE_BYTES && (unsigned int)number < MAX_KINDS &&
 	    kind_keys[number] && gca_cursor_cache.arena == front.arena)
 		object = allocate_in_block(this_thread.cached,
-					   kind_keys[number] + last_byte / GCA_CLASS_STEP);
+					   kind_keys[number] +
+						   last_byte / GCA_CLASS_STEP);
 	return likely(object) ? object : numbered_slow(bytes, number);
 }
 
@@ -109,7 +110,8 @@ ALWAYS_INLINE void *numbered_fast(size_t bytes, int number)
 			malloc_cursor(bytes, kind_keys[number]) :
 			NULL;
 
-	return likely(cursor) ? cursor_take(cursor) : numbered_in_block(bytes, number);
+	return likely(cursor) ? cursor_take(cursor) :
+				numbered_in_block(bytes, number);
 }
 
 EXPORT void *GC_malloc(size_t bytes)
