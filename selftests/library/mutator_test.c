@@ -114,7 +114,7 @@ TEST_F_TIMEOUT(model, plain, 0)
 	if (variant->roots == GCA_ROOTS_AUTO &&
 	    !strcmp(figures.backend, "module"))
 		EXPECT_GT(figures.bytes_meshed, 0);
-	if (strcmp(figures.backend, "none"))
+	if (strcmp(figures.backend, "none") != 0)
 		EXPECT_GT(figures.bytes_pretenured, 0);
 	EXPECT_GT(figures.table_compactions, 0);
 }
