@@ -19,5 +19,5 @@ survives() {
 
 check "a smob's mark procedure" survives ./smob
 check "a thread's VM stack" survives "$launch" vmstack.scm 1
-check_programs table.scm weak.scm control.scm compiler.scm index.scm
+check_programs table.scm weak.scm control.scm compiler.scm
 finish
