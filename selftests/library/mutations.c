@@ -10,11 +10,19 @@
 /* Room for an object of several chunks, yet quick to verify. */
 #define WORLD_WORDS (MIB(4) / WORD)
 
-static uint64_t identities[1 << 20];
+enum { MAX_IDENTITIES = 1 << 20 };
+
+/* Not static data, which every collection with automatic roots would scan. */
+static uint64_t *identities;
 /* Only hands out places: joining the threads orders the entries. */
 static atomic_size_t identity_count;
 /* Finalizers that have yet to run. Joining the threads orders this too. */
 static atomic_size_t open_wills;
+
+__attribute__((constructor)) static void make_identities(void)
+{
+	identities = outside(MAX_IDENTITIES * sizeof(*identities));
+}
 
 static void unpin(struct reference *pin)
 {
@@ -175,7 +183,7 @@ static void identify(struct mutator *mutator)
 				object.address + pick_offset(mutator, object));
 	if (!object.shadow->identity) {
 		object.shadow->identity = identity;
-		identities[identity_count++ % COUNT_OF(identities)] = identity;
+		identities[identity_count++ % MAX_IDENTITIES] = identity;
 	}
 	REQUIRE(identity && identity == object.shadow->identity);
 }
@@ -184,9 +192,8 @@ void require_unique_identities(void)
 {
 	const size_t count = identity_count;
 
-	REQUIRE(are_identities(identities, count < COUNT_OF(identities) ?
-						   count :
-						   COUNT_OF(identities)));
+	REQUIRE(are_identities(
+		identities, count < MAX_IDENTITIES ? count : MAX_IDENTITIES));
 }
 
 static void execute(void *object, void *data)
