@@ -4,6 +4,7 @@
 #include "collector/collect.h"
 #include "collector/mutator.h"
 #include "heap/region.h"
+#include "heap/stock.h"
 
 /* Above what a nursery takes, so that a small program gets no thread. */
 #define WORTH_WATCHING_BYTES (9 * MIB)
@@ -71,11 +72,13 @@ static void *janitor_main(void *unused)
 
 	pthread_setname_np(pthread_self(), "gcarena-janitor");
 	do {
-		os_sleep(ROUND_INTERVAL);
+		stock_serve(ROUND_INTERVAL);
 		running = RUNNING;
 		needed = false;
 		__atomic_store_n(&state, running, __ATOMIC_RELAXED);
 		thread_park(make_round, &needed);
+		if (!needed)
+			stock_drop();
 	} while (needed || !__atomic_compare_exchange_n(
 				   &state, &running, STOPPED, false,
 				   __ATOMIC_RELAXED, __ATOMIC_RELAXED));

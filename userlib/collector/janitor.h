@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* A thread that gives memory back while a program collects seldom, or not at all. */
+/*
+ * A thread that gives memory back while a program collects seldom, or not at all;
+ * and that backs pages ahead of a heap that grows.
+ */
 #ifndef COLLECTOR_JANITOR_H
 #define COLLECTOR_JANITOR_H
 

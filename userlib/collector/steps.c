@@ -11,6 +11,7 @@
 #include "heap/dirt.h"
 #include "heap/freed.h"
 #include "heap/mesh.h"
+#include "heap/stock.h"
 #include "heap/sweep.h"
 #include "heap/tenure.h"
 
@@ -280,6 +281,8 @@ void collection_sweep(struct collection *collection)
 	if (cycle->full)
 		heap_trim(&arena->heap,
 			  cycle->release_all ? 0 : arena->heap.retained_pages);
+	if (cycle->release_all)
+		stock_drop();
 	arena_for_each_mutator(arena, mutator)
 		allocator_resume(&mutator->allocator);
 	record(arena, cycle);

@@ -6,9 +6,13 @@
 #include "backend/backend.h"
 #include "base/limit.h"
 #include "heap/region.h"
+#include "heap/stock.h"
 
 /* A heap of this size is backed a chunk at a time, and so by huge pages. */
 #define WHOLE_CHUNKS_FROM (MIB / PAGE_BYTES)
+/* From this size to this part of its limit, another thread backs them ahead. */
+#define STOCKED_FROM (12 * MIB / PAGE_BYTES)
+#define STOCKED_DIVISOR 2
 /* A heap below this size grows only as it must, since there may be thousands. */
 #define TIGHT_PAGES 16
 /* A cgroup sees only pages that are backed, so few may wait for a touch. */
@@ -22,12 +26,36 @@ void heap_init(struct heap *heap, const struct encoding *encoding)
 			       .encoding = *encoding };
 }
 
+/* Free pages make way for @pages that are about to be added. */
+static void make_way(struct heap *heap, size_t pages)
+{
+	size_t ceiling =
+		max_size(heap->retained_pages,
+			 heap->used_pages + GROWTH_SLACK + CHUNK_PAGES);
+
+	heap_trim(heap, excess(ceiling, pages));
+}
+
+/* A chunk with pages that are resident already, if one suits the heap. */
+static struct chunk *take_backed_chunk(struct heap *heap)
+{
+	struct chunk *chunk;
+
+	if (heap->resident_pages + WARM_PAGES <=
+	    min_size(heap->limit_pages, WHOLE_CHUNKS_FROM))
+		return region_take_warm();
+	if (heap->resident_pages < STOCKED_FROM ||
+	    heap->resident_pages > heap->limit_pages / STOCKED_DIVISOR)
+		return NULL;
+	chunk = stock_take();
+	if (chunk)
+		make_way(heap, CHUNK_PAGES);
+	return chunk;
+}
+
 struct chunk *heap_add_chunks(struct heap *heap, size_t count)
 {
-	bool is_small = count == 1 &&
-			heap->resident_pages + WARM_PAGES <=
-				min_size(heap->limit_pages, WHOLE_CHUNKS_FROM);
-	struct chunk *chunks = is_small ? region_take_warm() : NULL;
+	struct chunk *chunks = count == 1 ? take_backed_chunk(heap) : NULL;
 
 	if (chunks)
 		heap->resident_pages +=
@@ -131,6 +159,8 @@ void heap_trim(struct heap *heap, size_t resident_pages)
 
 void heap_destroy(struct heap *heap)
 {
+	if (heap->resident_pages >= STOCKED_FROM)
+		stock_drop();
 	while (heap->last_chunk) {
 		struct chunk *chunk = heap->last_chunk;
 
@@ -191,15 +221,13 @@ static struct run commit_ahead(const struct heap *heap, struct span span)
 static bool back_pages(struct heap *heap, struct span span)
 {
 	struct run ahead = commit_ahead(heap, span);
-	size_t ceiling =
-		max_size(heap->retained_pages,
-			 heap->used_pages + GROWTH_SLACK + CHUNK_PAGES);
 
-	heap_trim(heap, excess(ceiling, run_length(ahead)));
+	make_way(heap, run_length(ahead));
 	if (commit(heap, span.chunk, ahead) ||
 	    commit(heap, span.chunk, span.pages))
 		return true;
 	heap_trim(heap, 0);
+	stock_drop();
 	return commit(heap, span.chunk, span.pages);
 }
 
