@@ -14,7 +14,7 @@ SCALE ?= 1
 GUEST_SCALE ?= 0.1
 REPEATS ?= 3
 ALL_PEERS := boehm boehm-inline mimalloc
-PEERS ?= $(ALL_PEERS)
+PEERS ?= $(ALL_PEERS) no-learning
 
 BENCH := $(BUILD)/bench
 WORKLOADS := $(sort $(basename $(notdir $(wildcard selftests/bench/workloads/*.c))))

@@ -33,17 +33,22 @@ static const struct targets for_libgc = {
 	.collector_time = 0.5,
 	.is_lean = true,
 };
+static const struct targets for_no_learning = { .speed = 0.97 };
 
 static const struct contender known[] = {
-	{ "gcarena", BUILD, NULL },
-	{ "boehm", BUILD, &for_boehm },
-	{ "boehm-inline", BUILD, &for_boehm },
-	{ "mimalloc", BUILD, NULL },
-	{ "module", BACKEND, NULL },
-	{ "userfaultfd", BACKEND, &for_userfaultfd },
-	{ "none", BACKEND, NULL },
-	{ "our-libgc", LIBGC, NULL },
-	{ "stock-libgc", LIBGC, &for_libgc },
+	{ "gcarena", BUILD, .targets = NULL },
+	{ "boehm", BUILD, .targets = &for_boehm },
+	{ "boehm-inline", BUILD, .targets = &for_boehm },
+	{ "mimalloc", BUILD, .targets = NULL },
+	{ "no-learning", SETTING, &for_no_learning, { "GCARENA_LEARN", "0" } },
+	{ "module", SETTING, NULL, { "GCARENA_BACKEND", "module" } },
+	{ "userfaultfd",
+	  SETTING,
+	  &for_userfaultfd,
+	  { "GCARENA_BACKEND", "userfaultfd" } },
+	{ "none", SETTING, NULL, { "GCARENA_BACKEND", "none" } },
+	{ "our-libgc", LIBGC, .targets = NULL },
+	{ "stock-libgc", LIBGC, .targets = &for_libgc },
 	{ 0 },
 };
 
@@ -80,16 +85,21 @@ static struct measurement run_once(struct options *options, char *workload,
 	char *const plain[] = { path, options->scale, NULL };
 	char *const lisp[] = { path, "--stats", options->queens,
 			       options->queens_size, NULL };
+	struct measurement run;
 
 	if (contender->kind == LIBGC)
 		return run_client(options, workload, contender->name);
 	snprintf(path, sizeof(path), "%s/%s/%s", options->folder,
-		 contender->kind == BACKEND ? "gcarena" : contender->name,
+		 contender->kind == SETTING ? "gcarena" : contender->name,
 		 workload);
 	if (who != OURS && !contender->targets && access(path, F_OK))
 		return (struct measurement){ 0 };
-	return measure(strcmp(workload, "lisp") ? plain : lisp,
-		       contender->kind == BACKEND ? contender->name : NULL);
+	run = measure(strcmp(workload, "lisp") ? plain : lisp,
+		      contender->setting);
+	if (contender->kind == SETTING)
+		snprintf(run.backend, sizeof(run.backend), "%s",
+			 contender->name);
+	return run;
 }
 
 static int compare_doubles(const void *left, const void *right)

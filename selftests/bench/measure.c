@@ -16,11 +16,6 @@
 /* Far more than any workload takes at ten times its usual scale. */
 enum { DEADLINE_S = 600 };
 
-/* A variable of the environment. With no value, it is left as it is. */
-struct setting {
-	const char *name, *value;
-};
-
 static double now(void)
 {
 	struct timespec time;
@@ -54,8 +49,10 @@ static bool read_report(FILE *output, struct measurement *run)
 		found += sscanf(line, "backend: %31s", run->backend) +
 			 sscanf(line, "result: %127[^\n]", run->result) +
 			 sscanf(line, "longest pause: %lf ms",
-				&run->figures[PAUSE_MS]);
-	return found == 3;
+				&run->figures[PAUSE_MS]) +
+			 sscanf(line, "total pause: %lf ms",
+				&run->figures[PAUSED_MS]);
+	return found == 4;
 }
 
 static bool read_digest(FILE *output, struct measurement *run)
@@ -118,11 +115,9 @@ run_command(char *const command[], struct setting setting,
 	return run;
 }
 
-struct measurement measure(char *const command[], const char *backend)
+struct measurement measure(char *const command[], struct setting setting)
 {
-	return run_command(command,
-			   (struct setting){ "GCARENA_BACKEND", backend },
-			   read_report);
+	return run_command(command, setting, read_report);
 }
 
 struct measurement measure_client(char *const profiled[], const char *libraries)

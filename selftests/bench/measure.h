@@ -3,7 +3,16 @@
 #ifndef MEASURE_H
 #define MEASURE_H
 
-enum figure { WALL_S, CPU_S, PEAK_MIB, PAUSE_MS, LIBGC_S, KERNEL_S, FIGURES };
+enum figure {
+	WALL_S,
+	CPU_S,
+	PEAK_MIB,
+	PAUSE_MS,
+	PAUSED_MS,
+	LIBGC_S,
+	KERNEL_S,
+	FIGURES
+};
 
 struct measurement {
 	double figures[FIGURES];
@@ -11,11 +20,16 @@ struct measurement {
 	char result[128];
 };
 
+/* A variable of the environment. With no value, it is left as it is. */
+struct setting {
+	const char *name, *value;
+};
+
 /*
- * Runs @command, with GCARENA_BACKEND set to @backend unless that is NULL.
- * Exits if it fails, or leaves out its backend, result or longest pause.
+ * Runs @command. Exits if it fails, or leaves out its backend, its result, or its
+ * longest or total pause.
  */
-struct measurement measure(char *const command[], const char *backend);
+struct measurement measure(char *const command[], struct setting setting);
 
 /*
  * The same for a program that links libgc and reports nothing, so its result is

@@ -43,7 +43,7 @@ void print_heading(enum contender_kind kind)
 	printf("%-16s %-12s %-8s %7s %6s %8s %s\n", "workload", "backend",
 	       "machine", "wall s", "CPU s", "peak MiB",
 	       kind == LIBGC ? "libgc s kernel s   speed  memory collector" :
-			       "pause ms   speed  memory");
+			       "pause ms total ms   speed  memory");
 }
 
 void print_row(enum contender_kind kind, const struct row *row)
@@ -60,7 +60,8 @@ void print_row(enum contender_kind kind, const struct row *row)
 			printf(" %7.2f %8.2f", figures[LIBGC_S],
 			       figures[KERNEL_S]);
 		else
-			printf(" %8.1f", figures[PAUSE_MS]);
+			printf(" %8.1f %8.0f", figures[PAUSE_MS],
+			       figures[PAUSED_MS]);
 		if (who != OURS)
 			printf(" %6.2fx %6.2fx", speedup(row, who),
 			       row->of[OURS].figures[PEAK_MIB] /

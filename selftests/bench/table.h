@@ -20,7 +20,7 @@ struct targets {
 
 enum contender_kind {
 	BUILD, /* its programs are in a folder of its name */
-	BACKEND, /* of gcarena's build */
+	SETTING, /* gcarena's build, with a variable set */
 	LIBGC, /* a libgc.so.1, for programs that Debian linked */
 };
 
@@ -28,6 +28,7 @@ struct contender {
 	const char *name;
 	enum contender_kind kind;
 	const struct targets *targets; /* or NULL */
+	struct setting setting;
 };
 
 /* The medians of one workload. A contender that lacks it has no backend. */

@@ -149,6 +149,27 @@ TEST_F(gc, objects_that_waited_to_be_finalized_are_not_marked_again)
 	require_no_marks_after_free();
 }
 
+static void do_nothing(void *object, void *unused)
+{
+}
+
+TEST_F(gc, waiting_finalizers_of_plain_objects_force_no_full_collection)
+{
+	size_t minors;
+
+	make_boxes();
+	GC_set_finalize_on_demand(true);
+	for (size_t i = 0; i < MANY; i++)
+		GC_register_finalizer(new_cell(i), do_nothing, NULL, NULL,
+				      NULL);
+	collect_minor();
+	collect_minor();
+	ASSERT_GE(GC_invoke_finalizers(), MANY - STALE);
+	minors = minor_count();
+	collect_minor();
+	ASSERT_EQ(minors + GC_is_incremental_mode(), minor_count());
+}
+
 static GC_push_other_roots_proc default_hook;
 static GC_hidden_pointer hidden;
 

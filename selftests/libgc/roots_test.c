@@ -167,6 +167,28 @@ TEST_F(gc, uncollectable_objects_are_roots_until_freed)
 	ASSERT_TRUE(drops(GC_malloc_atomic_uncollectable(MANY * WORD)));
 }
 
+static NOINLINE void leave_in_dead_frame(void **link)
+{
+	void *volatile frame[MANY];
+
+	*link = new_cell(0);
+	GC_general_register_disappearing_link(link, *link);
+	/* The entry points' own frames come first, and may have padding. */
+	for (size_t i = 0; i < MANY - MANY / 8; i++)
+		frame[i] = *link;
+	(void)frame;
+}
+
+TEST_F(gc, the_collectors_frames_bring_no_dead_ones_back)
+{
+	void **link = outside(WORD);
+
+	GC_gcollect();
+	leave_in_dead_frame(link);
+	GC_gcollect();
+	ASSERT_EQ(NULL, *link);
+}
+
 static void push_nothing(void)
 {
 }
@@ -182,14 +204,23 @@ TEST_F(gc, stacks_count_even_if_the_hook_does_not_chain)
 static ucontext_t caller, coroutine;
 static GC_push_other_roots_proc default_hook;
 static void **callers_slots;
+static bool from_handler;
+
+static void collect_both_ways(int signal)
+{
+	churn_through_minors();
+	collect_full();
+}
 
 static void collect_in_coroutine(void)
 {
 	void *local[MANY];
 
 	plant(local);
-	churn_through_minors();
-	collect_full();
+	if (from_handler)
+		raise(SIGUSR1);
+	else
+		collect_both_ways(0);
 	REQUIRE(count_intact(local) == MANY);
 }
 
@@ -260,6 +291,21 @@ TEST_F(gc, and_so_it_may_for_another_thread)
 	ASSERT_EQ(0, GC_pthread_create(&thread, NULL, run_named_coroutine,
 				       name_bottom_by_call));
 	ASSERT_EQ(0, GC_pthread_join(thread, NULL));
+}
+
+TEST_F(gc, a_handler_on_a_signal_stack_may_interrupt_a_named_coroutine)
+{
+	const stack_t stack = { .ss_sp = outside(COROUTINE_STACK_BYTES),
+				.ss_size = COROUTINE_STACK_BYTES };
+	const struct sigaction action = { .sa_handler = collect_both_ways,
+					  .sa_flags = SA_ONSTACK };
+
+	ASSERT_EQ(0, sigaltstack(&stack, NULL));
+	ASSERT_EQ(0, sigaction(SIGUSR1, &action, NULL));
+	from_handler = true;
+	default_hook = GC_get_push_other_roots();
+	GC_set_push_other_roots(name_bottom_by_variable);
+	run_coroutine(outside(COROUTINE_STACK_BYTES));
 }
 
 TEST_F(gc, a_coroutine_may_run_unannounced)

@@ -12,7 +12,7 @@ mkdir "$folder"/{gcarena,boehm,boehm-inline}
 
 # mock ALLOCATOR RESULT [LAST COMMAND]
 mock() {
-	printf '#!/bin/sh\necho "backend: %s\nresult: %s\nlongest pause: 12.5 ms"\n%s\n' \
+	printf '#!/bin/sh\necho "backend: %s\nresult: %s\ntotal pause: 20 ms\nlongest pause: 12.5 ms"\n%s\n' \
 		"mock-$1" "$2" "${3:-}" >"$folder/$1/job"
 	chmod +x "$folder/$1/job"
 }

@@ -87,8 +87,7 @@ uint64_t gca_identity(gca_arena *arena, const void *pointer)
 static int attach_finalizer(gca_arena *arena, const struct object *object,
 			    void *finalizer)
 {
-	return finalizers_exchange(&arena->finalizers, object->start,
-				   finalizer);
+	return finalizers_exchange(arena, object->start, finalizer);
 }
 
 int gca_finalizer_set(gca_arena *arena, void *object,

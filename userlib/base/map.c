@@ -42,6 +42,12 @@ struct map_entry *map_find(const struct map *map, uintptr_t key)
 	return entry && entry->key ? entry : NULL;
 }
 
+void map_prefetch(const struct map *map, uintptr_t key)
+{
+	if (map->count)
+		__builtin_prefetch(&map->entries[home_of(map, key)]);
+}
+
 bool map_reserve(struct map *map, size_t count)
 {
 	size_t needed = max_size(map_capacity_for(count), MIN_CAPACITY);

@@ -23,6 +23,9 @@ struct map_entry *map_next(const struct map *map,
 			   const struct map_entry *after);
 struct map_entry *map_find(const struct map *map, uintptr_t key);
 
+/* Starts to fetch where @key would be. */
+void map_prefetch(const struct map *map, uintptr_t key);
+
 /* Linear probing stays short up to two thirds full. */
 static inline size_t map_capacity_for(size_t count)
 {

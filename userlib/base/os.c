@@ -70,20 +70,34 @@ uintptr_t os_mapped_from(uintptr_t floor, uintptr_t top)
 	return clamp_size(high, floor, top);
 }
 
-uintptr_t os_readable_to(uintptr_t start, uintptr_t ceiling)
+static size_t readable_bytes(uintptr_t edge, size_t most, bool below)
 {
-	uintptr_t low = align_down(start, PAGE_BYTES) + PAGE_BYTES;
-	uintptr_t high = align_down(ceiling, PAGE_BYTES);
+	size_t low = 0, high = most / PAGE_BYTES;
 
 	while (low < high) {
-		uintptr_t middle = align_up(low + (high - low) / 2, PAGE_BYTES);
+		size_t pages = (low + high + 1) / 2, bytes = pages * PAGE_BYTES;
 
-		if (madvise((void *)low, middle - low, MADV_POPULATE_READ))
-			high = middle - PAGE_BYTES;
+		if (madvise((void *)(below ? edge - bytes : edge), bytes,
+			    MADV_POPULATE_READ))
+			high = pages - 1;
 		else
-			low = middle;
+			low = pages;
 	}
-	return low;
+	return low * PAGE_BYTES;
+}
+
+uintptr_t os_readable_from(uintptr_t address, size_t most)
+{
+	uintptr_t edge = align_down(address, PAGE_BYTES);
+
+	return edge - readable_bytes(edge, most, true);
+}
+
+uintptr_t os_readable_to(uintptr_t address, size_t most)
+{
+	uintptr_t edge = align_down(address, PAGE_BYTES) + PAGE_BYTES;
+
+	return edge + readable_bytes(edge, most, false);
 }
 
 size_t os_cpu_count(void)

@@ -32,8 +32,9 @@ bool os_is_mapped(uintptr_t start, uintptr_t end);
 /* The lowest address, not below @floor, from which all up to @top is mapped. */
 uintptr_t os_mapped_from(uintptr_t floor, uintptr_t top);
 
-/* The highest address, not above @ceiling, up to which all from @start can be read. */
-uintptr_t os_readable_to(uintptr_t start, uintptr_t ceiling);
+/* The pages on either side of @address that can be read, up to @most bytes each way. */
+uintptr_t os_readable_from(uintptr_t address, size_t most);
+uintptr_t os_readable_to(uintptr_t address, size_t most);
 
 size_t os_cpu_count(void);
 

@@ -38,5 +38,8 @@ static int read_switch(const char *name, bool *on)
 int settings_read(void)
 {
 	settings.backend = variable("GCARENA_BACKEND");
+	settings.learn = true;
+	if (read_switch("GCARENA_LEARN", &settings.learn))
+		return EINVAL;
 	return read_switch("GCARENA_CHECK", &settings.check);
 }

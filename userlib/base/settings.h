@@ -7,7 +7,7 @@
 
 struct settings {
 	const char *backend; /* NULL: the best to be had */
-	bool check;
+	bool check, learn;
 };
 
 extern struct settings settings;

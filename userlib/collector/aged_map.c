@@ -1,16 +1,22 @@
 // SPDX-License-Identifier: MIT
 #include "collector/aged_map.h"
 
+static struct map_entry *find_young(const struct aged_map *map, uintptr_t key)
+{
+	map_prefetch(&map->old, key);
+	return map_find(&map->young, key);
+}
+
 struct map_entry *aged_map_find(const struct aged_map *map, uintptr_t key)
 {
-	struct map_entry *entry = map_find(&map->young, key);
+	struct map_entry *entry = find_young(map, key);
 
 	return entry ? entry : map_find(&map->old, key);
 }
 
 struct map_entry *aged_map_renew(struct aged_map *map, uintptr_t key)
 {
-	struct map_entry *entry = map_find(&map->young, key);
+	struct map_entry *entry = find_young(map, key);
 	uintptr_t value = 0;
 
 	if (entry)

@@ -52,6 +52,13 @@ struct request {
 	bool out_of_memory;
 };
 
+/* The frame that parks is scanned, with whatever its padding held before. */
+ALWAYS_INLINE void park_afresh(void (*serve)(void *), struct request *request)
+{
+	collect_clear_stale_frames();
+	thread_park(serve, request);
+}
+
 /* Without this, a thread that collects in a loop would starve the others. */
 static void let_others_run(gca_arena *arena)
 {
@@ -90,7 +97,7 @@ void collect_now(gca_arena *arena, enum gca_collection kind)
 {
 	struct request request = { .arena = arena, .kind = kind };
 
-	thread_park(serve_program, &request);
+	park_afresh(serve_program, &request);
 }
 
 static void serve_shortage(void *context)
@@ -126,6 +133,6 @@ bool collect_for(gca_arena *arena, struct shortage *shortage,
 
 	if (out_of_memory && shortage->had_compaction)
 		return false;
-	thread_park(serve_shortage, &request);
+	park_afresh(serve_shortage, &request);
 	return !shortage->thrashing;
 }

@@ -17,6 +17,8 @@
 #define WORTHY_CLUSTER 6
 /* After too many of those, clusters are tried again after this many objects. */
 #define CLUSTER_CREDIT_LIMIT 256
+/* A cluster that has come to this many objects is likely to fill its page. */
+#define PREFETCH_PAGE_AT 3
 
 struct cluster {
 	struct block *block;
@@ -131,6 +133,8 @@ ALWAYS_INLINE size_t scan_cluster(struct scan *scan, struct block *block,
 		}
 		if (!depth)
 			break;
+		if (count == PREFETCH_PAGE_AT)
+			prefetch_page(page);
 		object = newest;
 		newest = found[--depth];
 	}

@@ -7,10 +7,13 @@
 #include "base/pool.h"
 #include "collector/mutator.h"
 
-int finalizers_exchange(struct finalizers *finalizers, uintptr_t object,
+/* What a record and its entries take, which counts toward the next collection. */
+#define BYTES_PER_FINALIZER 128
+
+int finalizers_exchange(gca_arena *arena, uintptr_t object,
 			struct finalizer *finalizer)
 {
-	struct aged_map *registered = &finalizers->registered;
+	struct aged_map *registered = &arena->finalizers.registered;
 	const struct finalizer given = *finalizer;
 	struct map_entry *entry = given.call ?
 					  aged_map_renew(registered, object) :
@@ -20,8 +23,10 @@ int finalizers_exchange(struct finalizers *finalizers, uintptr_t object,
 	*finalizer = (struct finalizer){ 0 };
 	if (!entry)
 		return given.call ? ENOMEM : 0;
-	if (!entry->value)
+	if (!entry->value) {
 		entry->value = (uintptr_t)pool_alloc(sizeof(*record));
+		arena->heap.young_bytes += BYTES_PER_FINALIZER;
+	}
 	record = (struct finalization *)entry->value;
 	if (!record) {
 		aged_map_remove(registered, entry);
@@ -51,6 +56,8 @@ static bool take_first(struct mutator *mutator)
 		else
 			finalizers->old_one_ran = true;
 		finalizers->first = first->next;
+		__builtin_prefetch(first->next);
+		__builtin_prefetch((const void *)first->object);
 		__atomic_store_n(&finalizers->waiting, finalizers->waiting - 1,
 				 __ATOMIC_RELAXED);
 		pool_free(first, sizeof(*first));

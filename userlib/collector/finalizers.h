@@ -39,7 +39,7 @@ struct finalizers {
 struct mutator;
 
 /* Under the lock. Swaps *@finalizer with the object's. Returns 0 or ENOMEM. */
-int finalizers_exchange(struct finalizers *finalizers, uintptr_t object,
+int finalizers_exchange(gca_arena *arena, uintptr_t object,
 			struct finalizer *finalizer);
 
 /* Needs no lock. Relaxed: finalizers_run() looks again. */

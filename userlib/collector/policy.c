@@ -3,6 +3,7 @@
 
 #include "backend/backend.h"
 #include "base/settings.h"
+#include "heap/tenure.h"
 
 /* Large enough to hide a minor collection's fixed cost; fits an L3 cache. */
 #define MIN_NURSERY (4 * MIB)
@@ -12,7 +13,9 @@
 #define ROOM_FOR_DATA 4
 /* It is worth more memory once full collections take this part of the time. */
 #define PRESSED_DIVISOR 8
-#define ROOM_WHEN_PRESSED 18
+#define ROOM_WHEN_PRESSED 26
+/* libgc's clients are used to the heaps that its defaults give. */
+#define ROOM_WHEN_PRESSED_AMBIGUOUS 18
 
 /* The nursery grows while minor collections take more than this part... */
 #define GROW_ABOVE_DIVISOR 16
@@ -20,6 +23,8 @@
 #define SHRINK_BELOW_DIVISOR 64
 /* About what it takes to filter and scan a dirty page. */
 #define PAGE_SCAN_TIME 500
+/* And to sweep a young one, which no size of nursery would save. */
+#define PAGE_SWEEP_TIME 30
 /*
  * Tracking stops once minor collections cost this many times what they save:
  * more than one, since without them the program allocates in cold holes.
@@ -28,8 +33,8 @@
 /* And only if they take this part of the time, so that noise does not stop it. */
 #define STOP_ABOVE_DIVISOR 4
 /* Each time in a row, tracking is given up for this many times as long. */
-#define UNTRACKED_FACTOR 4
-#define MAX_UNTRACKED_CYCLES 16
+#define UNTRACKED_FACTOR 8
+#define MAX_UNTRACKED_CYCLES 32
 
 /* Pages left dirty for being hot are cleaned once in this many collections. */
 #define THOROUGH_INTERVAL 8
@@ -77,17 +82,22 @@ static size_t room_taken(const struct policy *policy, const struct heap *heap)
 
 	/* Holes serve as its nursery, unless they are of the wrong sizes. */
 	if (heap->ambiguous)
-		return heap->used_pages > heap->crowded_pages + MIN_NURSERY / PAGE_BYTES ?
-			       policy->room : bytes;
+		return heap->used_pages > heap->crowded_pages +
+						  MIN_NURSERY / PAGE_BYTES ?
+			       policy->room :
+			       bytes;
 	/* Blocks promoted in place take more pages than their survivors show. */
-	return max_size(bytes, excess(heap->used_pages, policy->used_pages) * PAGE_BYTES);
+	return max_size(bytes, excess(heap->used_pages, policy->used_pages) *
+				       PAGE_BYTES);
 }
 
 /* The room holds a nursery, and what it promotes. */
 static void set_budgets(struct policy *policy, struct heap *heap)
 {
-	size_t budget = excess(policy->room, room_taken(policy, heap) +
-			       excess(heap->outside_bytes, policy->outside_bytes));
+	size_t budget =
+		excess(policy->room, room_taken(policy, heap) +
+					     excess(heap->outside_bytes,
+						    policy->outside_bytes));
 
 	policy->left = budget;
 	policy->full_is_due = !heap->tracking || policy->left < policy->nursery;
@@ -131,11 +141,19 @@ static void fit_room(struct policy *policy, struct heap *heap)
 			 policy->used_pages + MIN_NURSERY / PAGE_BYTES);
 }
 
+static size_t room_for_pointers(const struct policy *policy,
+				const struct heap *heap)
+{
+	if (!policy->pressed)
+		return ROOM_FOR_POINTERS;
+	return heap->ambiguous ? ROOM_WHEN_PRESSED_AMBIGUOUS :
+				 ROOM_WHEN_PRESSED;
+}
+
 static void size_heap(struct policy *policy, struct heap *heap)
 {
 	size_t room = (heap->old_bytes[CHUNK_POINTERS] *
-			       (policy->pressed ? ROOM_WHEN_PRESSED :
-						  ROOM_FOR_POINTERS) +
+			       room_for_pointers(policy, heap) +
 		       (heap->old_bytes[CHUNK_DATA] + heap->outside_bytes) *
 			       ROOM_FOR_DATA) /
 		      16;
@@ -303,6 +321,8 @@ static void after_full(struct policy *policy, struct heap *heap,
 	retain_pages(policy, heap, cycle, now);
 	policy->fragmented = is_fragmented(policy, heap, cycle);
 	reconsider_tracking(policy, heap, cycle);
+	/* Objects that outlive a minor collection and then die gain too little. */
+	tenure_suspend(heap, !policy->growing && !cycle->requested);
 	policy->full_time = now - cycle->started;
 	policy->full_ended = now;
 	policy->allocated = 0;
@@ -325,7 +345,10 @@ static void after_minor(struct policy *policy, struct heap *heap,
 	size_t died = excess(cycle->young_bytes, promoted);
 	uint64_t running = cycle->started - policy->resumed;
 	uint64_t faults = cycle->dirty_pages * backend->fault_ns;
-	uint64_t cost = now - cycle->started + policy->cleaning_time + faults;
+	uint64_t cost =
+		excess(now - cycle->started,
+		       cycle->young_bytes / PAGE_BYTES * PAGE_SWEEP_TIME) +
+		policy->cleaning_time + faults;
 	/* The part of that which a full collection does not have. */
 	uint64_t tracking = cycle->tracking_time + policy->cleaning_time +
 			    faults + cycle->dirty_pages * PAGE_SCAN_TIME;

@@ -158,8 +158,10 @@ static void call_trace_function(struct marker *marker,
 	struct heap *heap = marker->trace->heap;
 
 	/* Relaxed: it is read in the next collection. */
-	if (heap->reprieving && layout_reads_outside(object->block->space->layout))
-		__atomic_store_n(&heap->reprieved_outside, true, __ATOMIC_RELAXED);
+	if (heap->reprieving &&
+	    layout_reads_outside(object->block->space->layout))
+		__atomic_store_n(&heap->reprieved_outside, true,
+				 __ATOMIC_RELAXED);
 	marker->tracer.visit = visit_slot;
 	object->block->space->layout->trace(&marker->tracer,
 					    (void *)object->start,
@@ -216,7 +218,9 @@ ALWAYS_INLINE uint64_t mark_at(const struct block *block, size_t offset)
 {
 	size_t slot = block_slot_at(block, offset) % MAX_SLOTS;
 
-	return __atomic_load_n(&block->marked[slot / 64], __ATOMIC_RELAXED) >> slot % 64 & 1;
+	return __atomic_load_n(&block->marked[slot / 64], __ATOMIC_RELAXED) >>
+		       slot % 64 &
+	       1;
 }
 
 /* The words of a one-page block that are values in marked objects. */
@@ -226,11 +230,14 @@ static void find_marked_values(const struct block *block, uint64_t *values)
 	const size_t words = block->slot_size / WORD_BYTES;
 
 	for (size_t word = 0; word < SLOT_SET_WORDS; word++) {
-		for (uint64_t marks = __atomic_load_n(&block->marked[word], __ATOMIC_RELAXED); marks;) {
+		for (uint64_t marks = __atomic_load_n(&block->marked[word],
+						      __ATOMIC_RELAXED);
+		     marks;) {
 			size_t first = (word * 64 + pop_lowest(&marks)) * words;
 
 			values[first / 64] |= mask << first % 64;
-			values[first / 64 + 1] |= mask >> 1 >> (63 - first % 64);
+			values[first / 64 + 1] |= mask >> 1 >>
+						  (63 - first % 64);
 		}
 	}
 }
@@ -251,8 +258,10 @@ static uint64_t with_work_to_do(const struct heap *heap, const word_t *words,
 		if (unlikely(!page))
 			continue;
 		block = page_block(page);
-		marked = mark_at(block, address % PAGE_BYTES + page->back * PAGE_BYTES);
-		kept |= (uint64_t)(block->action > marked * ACTION_MARK_HELD) << index;
+		marked = mark_at(block, address % PAGE_BYTES +
+						page->back * PAGE_BYTES);
+		kept |= (uint64_t)(block->action > marked * ACTION_MARK_HELD)
+			<< index;
 	}
 	return kept;
 }
@@ -361,8 +370,11 @@ void scan_page(struct marker *marker, struct chunk *chunk, size_t page)
 	else
 		memset(wanted, UINT8_MAX, sizeof(wanted));
 	for (size_t i = 0; i < PAGE_BYTES / WORD_BYTES; i += 64) {
-		uint64_t candidates = wanted[i / 64] ?
-			wanted[i / 64] & cpu_filter_words(filter, &words[i]) : 0;
+		uint64_t candidates =
+			wanted[i / 64] ?
+				wanted[i / 64] &
+					cpu_filter_words(filter, &words[i]) :
+				0;
 
 		if (candidates)
 			scan_candidates(marker, block, &words[i], candidates);

@@ -81,14 +81,28 @@ static bool is_on_own_stack(const struct thread *thread)
 	       os_is_mapped(pointer, thread->stack.end);
 }
 
+static bool has_foreign_stack(const struct thread *thread)
+{
+	return thread->foreign_stack_end &&
+	       !extent_holds(thread->stack, thread->foreign_stack_end - 1);
+}
+
 /* Such a front scans the stacks that are not running, the thread's own too. */
 static bool is_on_foreign_stack(const struct thread *thread)
 {
+	uintptr_t pointer = thread->stop.stack_pointer;
+
+	return has_foreign_stack(thread) &&
+	       pointer < thread->foreign_stack_end &&
+	       os_is_mapped(pointer, thread->foreign_stack_end);
+}
+
+static struct extent whole_foreign_stack(const struct thread *thread)
+{
 	uintptr_t end = thread->foreign_stack_end;
 
-	return thread->stop.stack_pointer < end &&
-	       !extent_holds(thread->stack, end - 1) &&
-	       os_is_mapped(thread->stop.stack_pointer, end);
+	return (struct extent){ os_readable_from(end - 1, UNKNOWN_STACK_BYTES),
+				end };
 }
 
 static struct stack *find_added(const gca_arena *arena, uintptr_t pointer)
@@ -112,7 +126,7 @@ static uintptr_t guess_end(const gca_arena *arena, const struct thread *thread)
 		      thread->id);
 	if (object_find(&arena->heap, pointer, &object))
 		return object.start + block_object_size(object.block);
-	return os_readable_to(pointer, pointer + UNKNOWN_STACK_BYTES);
+	return os_readable_to(pointer, UNKNOWN_STACK_BYTES);
 }
 
 static void pin_stacks_of(gca_arena *arena, const struct mutator *mutator,
@@ -128,6 +142,8 @@ static void pin_stacks_of(gca_arena *arena, const struct mutator *mutator,
 	if (running.end) {
 		/* Only the signal's frame knows where the thread left its stack. */
 		left = whole_own_stack(thread);
+		if (has_foreign_stack(thread))
+			pin_frames(thread, trace, whole_foreign_stack(thread));
 	} else if (!added && is_on_own_stack(thread)) {
 		running.end = thread->stack.end;
 	} else if (!added && is_on_foreign_stack(thread)) {

@@ -13,9 +13,8 @@
 #define MAX_OFFSETS PAGE_BYTES
 
 struct tenure {
-	bool learns;
+	bool learns, suspended, has_learned;
 	bool has_blocks; /* that are young. Set, relaxed, without the lock. */
-	bool probing;
 	size_t interval, until_probe; /* in minor collections */
 	uint64_t bytes;
 };

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "base/settings.h"
+
 /* A site that allocates less between two collections is not judged by them. */
 #define LEAST_TO_JUDGE (16 * KIB)
 /* And it takes this much to become old by its own showing. */
@@ -41,11 +43,12 @@ static void tenure_block(struct heap *heap, struct chunk *chunk,
 void tenure_young_blocks(struct heap *heap, bool requested)
 {
 	struct tenure *tenure = &heap->tenure;
+	bool probing;
 
 	if (!tenure->has_blocks)
 		return;
-	tenure->probing = requested || !tenure->until_probe--;
-	if (tenure->probing) {
+	probing = requested || !tenure->until_probe--;
+	if (probing) {
 		tenure->interval =
 			clamp_size(2 * tenure->interval, 1, MAX_PROBE_INTERVAL);
 		tenure->until_probe = tenure->interval;
@@ -55,7 +58,7 @@ void tenure_young_blocks(struct heap *heap, bool requested)
 			continue;
 		chunk->spared = true;
 		chunk_for_each_block_in(chunk, chunk->young, block) {
-			if (block->action == ACTION_TENURE && tenure->probing)
+			if (block->action == ACTION_TENURE && probing)
 				block->action = ACTION_MARK;
 			if (block->action == ACTION_TENURE)
 				tenure_block(heap, chunk, block);
@@ -65,8 +68,21 @@ void tenure_young_blocks(struct heap *heap, bool requested)
 	}
 }
 
+void tenure_suspend(struct heap *heap, bool suspended)
+{
+	struct sites *sites = &heap->sites;
+
+	heap->tenure.suspended = suspended;
+	if (!suspended || !heap->tenure.has_learned)
+		return;
+	for (size_t index = 1; index <= sites->node_count; index++)
+		sites->nodes[index].learned = false;
+	heap->tenure.has_learned = false;
+	tenure_apply(heap);
+}
+
 /* Returns whether that may change which sites are old. */
-static bool judge(struct site_node *node)
+static bool judge(struct site_node *node, bool may_learn)
 {
 	const struct site_node before = *node;
 
@@ -91,7 +107,7 @@ static bool judge(struct site_node *node)
 	if (node->streak < FIRST_STREAK << node->relapses)
 		return false;
 	node->dying = false;
-	node->learned |= before.young_bytes >= LEAST_TO_LEARN;
+	node->learned |= may_learn && before.young_bytes >= LEAST_TO_LEARN;
 	return node->learned != before.learned || before.dying;
 }
 
@@ -183,7 +199,7 @@ void tenure_learn(struct heap *heap, struct space *spaces)
 	struct sampling sampling = { .heap = heap };
 	struct sites *sites = &heap->sites;
 
-	if (!heap->tenure.learns)
+	if (!heap->tenure.learns || !settings.learn)
 		return;
 	for (const struct space *space = spaces; space;
 	     space = space->next_active)
@@ -196,7 +212,8 @@ void tenure_learn(struct heap *heap, struct space *spaces)
 		if (!sampling.holder)
 			continue;
 		node = &sites->nodes[sampling.holder];
-		sampling.changed |= judge(node);
+		sampling.changed |= judge(node, !heap->tenure.suspended);
+		heap->tenure.has_learned |= node->learned;
 		if (space->sample && (node->old || node->learned))
 			sample_block(&sampling, space->sample);
 	}

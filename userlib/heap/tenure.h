@@ -12,6 +12,9 @@
 /* After the harvest for a minor collection. One that is @requested probes. */
 void tenure_young_blocks(struct heap *heap, bool requested);
 
+/* Forgets which sites it has found old, and finds no more until that is undone. */
+void tenure_suspend(struct heap *heap, bool suspended);
+
 /* After its sweep, which lists the @spaces that had young objects. */
 void tenure_learn(struct heap *heap, struct space *spaces);
 

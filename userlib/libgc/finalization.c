@@ -30,8 +30,7 @@ static void exchange(void *pointer, struct finalizer finalizer,
 		return;
 	arena = front_lock();
 	if (front_find(pointer, &object))
-		error = finalizers_exchange(&arena->finalizers, object.start,
-					    &finalizer);
+		error = finalizers_exchange(arena, object.start, &finalizer);
 	else
 		finalizer.call = NULL;
 	if (!error && old_call)

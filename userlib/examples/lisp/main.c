@@ -80,6 +80,7 @@ static void print_stats(value result)
 	printf("bytes compacted: %" PRIu64 " (%" PRIu64 " remapped)\n",
 	       stats.bytes_compacted, stats.bytes_remapped);
 	printf("bytes released: %" PRIu64 "\n", stats.bytes_released);
+	printf("total pause: %.3f ms\n", (double)stats.total_pause_ns / 1e6);
 	printf("longest pause: %.3f ms\n",
 	       (double)stats.longest_pause_ns / 1e6);
 }
