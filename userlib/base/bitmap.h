@@ -30,7 +30,8 @@ static inline size_t count_bits(uint64_t bits)
 {
 	bits -= bits >> 1 & UINT64_MAX / 3;
 	bits = (bits & UINT64_MAX / 5) + (bits >> 2 & UINT64_MAX / 5);
-	return ((bits + (bits >> 4)) & UINT64_MAX / 17) * (UINT64_MAX / 255) >> 56;
+	return ((bits + (bits >> 4)) & UINT64_MAX / 17) * (UINT64_MAX / 255) >>
+	       56;
 }
 
 static inline bool bitmap_test(const uint64_t *map, size_t bit)

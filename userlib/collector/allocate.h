@@ -18,7 +18,8 @@ ALWAYS_INLINE void *allocate_in_block(struct mutator *mutator, size_t key)
 	if (key >= allocator->table.count || freed_has(allocator, key))
 		return NULL;
 	critical_enter();
-	filled = !cursor_is_empty(cursor) || allocator_advance(allocator, cursor);
+	filled = !cursor_is_empty(cursor) ||
+		 allocator_advance(allocator, cursor);
 	critical_leave();
 	return filled ? cursor_take(cursor) : NULL;
 }

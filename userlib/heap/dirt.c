@@ -113,9 +113,10 @@ static void clean_chunk(struct range_batch *batch, struct chunk *chunk,
 	struct run run = { 0, 0 };
 
 	for (size_t word = 0; word < PAGE_SET_WORDS; word++)
-		allowed[word] = chunk->tracked[word] &
-				~(selective ? chunk->hot[word] : 0) &
-				~(backend->fault_ns ? chunk->refilling[word] : 0);
+		allowed[word] =
+			chunk->tracked[word] &
+			~(selective ? chunk->hot[word] : 0) &
+			~(backend->fault_ns ? chunk->refilling[word] : 0);
 	memset(chunk->refilling, 0, sizeof(chunk->refilling));
 	while (bitmap_next_run(allowed, CHUNK_PAGES, &run)) {
 		struct run pages = run;

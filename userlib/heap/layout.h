@@ -73,8 +73,7 @@ struct record {
 /* A head, and from @tail_offset on as many elements as fit. */
 struct layout {
 	const char *name;
-	const gca_type
-		*origin; /* which only a front can know to be still there */
+	const gca_type *origin; /* may be gone, unless a front's */
 	uintptr_t site; /* the same for a type's structs and its arrays */
 	gca_trace_function *trace;
 	unsigned int flags;

@@ -76,7 +76,8 @@ static inline bool share_below(size_t part, size_t whole, size_t sixteenths)
 }
 
 /* Lets the holes of @block be filled. Inside a stop. */
-static inline void space_offer(struct space *space, struct block *block, enum hole_grade grade)
+static inline void space_offer(struct space *space, struct block *block,
+			       enum hole_grade grade)
 {
 	block->next = space->recyclable[grade];
 	space->recyclable[grade] = block;

@@ -97,12 +97,16 @@ void heap_withdraw_holes(struct heap *heap)
 	heap->meshed_live_bytes = 0;
 }
 
-static enum hole_grade grade_of(const struct heap *heap, const struct block *block)
+static enum hole_grade grade_of(const struct heap *heap,
+				const struct block *block)
 {
-	if (!heap->ambiguous || !share_below(block->old_count, block->slot_count, MANY_HOLES_BELOW))
+	if (!heap->ambiguous ||
+	    !share_below(block->old_count, block->slot_count, MANY_HOLES_BELOW))
 		return HOLES_FEW;
-	return share_below(block->old_count, block->slot_count, MOSTLY_HOLES_BELOW) ?
-		       HOLES_MOSTLY : HOLES_MANY;
+	return share_below(block->old_count, block->slot_count,
+			   MOSTLY_HOLES_BELOW) ?
+		       HOLES_MOSTLY :
+		       HOLES_MANY;
 }
 
 void heap_offer_holes(struct heap *heap, struct block *block)
@@ -179,7 +183,8 @@ static size_t sweep_page(struct sweep *sweep, size_t page)
 	if (sweep_block(sweep, block)) {
 		if (block->action != ACTION_NONE)
 			bitmap_fill(sweep->still_young, page, pages, true);
-		else if (!sweep->all && !block_is_large(block) && grade_of(sweep->heap, block) == HOLES_MOSTLY)
+		else if (!sweep->all && !block_is_large(block) &&
+			 grade_of(sweep->heap, block) == HOLES_MOSTLY)
 			bitmap_fill(sweep->chunk->refilling, page, pages, true);
 		return page + pages;
 	}
