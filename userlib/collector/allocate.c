@@ -72,7 +72,7 @@ void *allocate_anywhere(struct mutator *mutator, size_t key)
 static void *take_block_as_list(struct allocator *allocator, size_t key)
 {
 	struct gca_cursor *cursor = &allocator->table.cursors[key];
-	void *first, **link = &first;
+	void *first = NULL, **link = &first;
 
 	do {
 		size_t size = cursor->slot_size;

@@ -36,8 +36,7 @@ struct marker {
 	struct work *top;
 	struct span spare[POOLS];
 	size_t bytes_moved;
-	struct extent
-		part; /* of an object, that is being scanned by its layout */
+	struct extent part; /* of an object, being scanned by layout */
 	/* Positive while objects tend to lead to many more in their own page. */
 	long cluster_credit;
 	struct work stack[STACK_ENTRIES];

@@ -17,8 +17,7 @@ struct mutator {
 	uintptr_t argument, resizing;
 	struct finalization finalizing; /* without an object if none runs */
 	uintptr_t finalizing_frame;
-	struct extent
-		context; /* where a switch from its own stack saves registers */
+	struct extent context; /* of its own stack: see struct stack */
 };
 
 #define arena_for_each_mutator(arena, mutator)                     \

@@ -187,21 +187,21 @@ static void vacate(struct resources *table, struct segment *segment,
 static void move_down(struct resources *table, size_t index)
 {
 	size_t to = destination_of(table, index);
-	struct resource *entry;
-	struct segment *below;
+	size_t slot = index % SEGMENT_ENTRIES;
+	struct segment *above, *below;
 
 	if (!to)
 		return;
-	entry = resource_at(table, index);
-	entry->evacuated_to = 0;
+	above = segment_at(table, index / SEGMENT_ENTRIES);
+	above->entries[slot].evacuated_to = 0;
 	if (table->dropped)
 		return;
-	below = segment_of(table, to);
-	*resource_at(table, to) = *entry;
+	below = segment_at(table, to / SEGMENT_ENTRIES);
+	below->entries[to % SEGMENT_ENTRIES] = above->entries[slot];
 	bitmap_set(below->used, to % SEGMENT_ENTRIES);
 	bitmap_set(below->marked, to % SEGMENT_ENTRIES);
 	table->used++;
-	vacate(table, segment_of(table, index), index % SEGMENT_ENTRIES);
+	vacate(table, above, slot);
 }
 
 static void sweep_segment(struct resources *table, size_t number)

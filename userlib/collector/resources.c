@@ -74,8 +74,8 @@ size_t resources_add(struct resources *table, const gca_resource_tag *tag,
 
 void resources_hold(struct resources *table, size_t index, bool held)
 {
-	bitmap_fill(segment_of(table, index)->held, index % SEGMENT_ENTRIES, 1,
-		    held);
+	bitmap_fill(segment_at(table, index / SEGMENT_ENTRIES)->held,
+		    index % SEGMENT_ENTRIES, 1, held);
 }
 
 struct resource resources_take(struct resources *table, struct resource *entry)
@@ -98,8 +98,8 @@ void resource_release(gca_arena *arena, struct resource taken)
 static struct resource take_dead(struct resources *table)
 {
 	size_t index = table->first_dead;
-	struct segment *segment = segment_of(table, index);
-	struct resource *entry = resource_at(table, index);
+	struct segment *segment = segment_at(table, index / SEGMENT_ENTRIES);
+	struct resource *entry = &segment->entries[index % SEGMENT_ENTRIES];
 
 	__atomic_store_n(&table->first_dead, entry->next_dead,
 			 __ATOMIC_RELAXED);

@@ -76,7 +76,7 @@ static bool must_be_full(const struct collection *collection)
 	if (arena->needs_full ||
 	    (arena->heap.reprieved_outside && arena->finalizers.old_one_ran))
 		return true;
-	if (collection->effort != EFFORT_AS_DUE)
+	if (!collection->shortage || collection->effort != EFFORT_AS_DUE)
 		return collection->effort != EFFORT_MINOR || !backend->written;
 	return policy_wants_full(&arena->policy, collection->shortage->bytes,
 				 arena->finalizers.registered.old.count ||

@@ -122,7 +122,8 @@ static bool prefers_holes(const struct heap *heap, const struct space *space)
 	return (has_holes(space, HOLES_FEW) || has_holes(space, HOLES_MANY)) &&
 	       (!heap->tracking || space->survives_mostly ||
 		(space->kind == CHUNK_DATA && !heap->ambiguous) ||
-		__atomic_load_n(&heap->used_pages, __ATOMIC_RELAXED) >= heap->crowded_pages);
+		__atomic_load_n(&heap->used_pages, __ATOMIC_RELAXED) >=
+			heap->crowded_pages);
 }
 
 static struct block *take_block(struct allocator *allocator, struct heap *heap,
@@ -171,7 +172,8 @@ static void zero_holes(const struct block *block)
 	for (size_t first, end = 0; end < count;) {
 		first = bitmap_find(allocated, count, end, false);
 		end = bitmap_find(allocated, count, first, true);
-		memset((char *)block_start(block) + first * size, 0, (end - first) * size);
+		memset((char *)block_start(block) + first * size, 0,
+		       (end - first) * size);
 	}
 }
 

@@ -34,8 +34,7 @@ struct space {
 	uint16_t cluster_bytes; /* of slots in a one-page block, else zero */
 	size_t key;
 	const struct layout *layout;
-	struct domain *
-		domain; /* NULL: its objects are immutable, and the heap's own */
+	struct domain *domain; /* NULL for immutable objects */
 	struct space *next;
 	bool tenured; /* its site is old. Peeked at, relaxed, without the lock. */
 

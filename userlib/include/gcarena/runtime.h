@@ -85,16 +85,16 @@ gca_compartment *gca_compartment_of(const void *pointer);
 extern const gca_type gca_string;
 
 /*
- * Makes @object, of any arena, fit to store in the caller's compartment of
- * @arena: the object itself, its one wrapper there, or a copy if it is immutable
- * and from another arena. A wrapper stands for its target.
+ * Makes the object at @pointer, of any arena, fit to store in the caller's
+ * compartment of @arena: the object itself, its one wrapper there, or a copy if it
+ * is immutable and from another arena. A wrapper stands for its target.
  */
-void *gca_wrap(gca_arena *arena, void *object);
+void *gca_wrap(gca_arena *arena, void *pointer);
 
 int gca_is_wrapper(const void *pointer);
 
 /* Joins the target's arena. ESTALE: it was cut. EINVAL: it is no wrapper. */
-void *gca_unwrap(const void *wrapper);
+void *gca_unwrap(const void *pointer);
 
 int gca_cut(void *wrapper);
 
