@@ -96,4 +96,5 @@ void janitor_notice(size_t bytes)
 void janitor_after_fork(void)
 {
 	state = STOPPED;
+	stock_after_fork();
 }

@@ -10,6 +10,10 @@
 static struct chunk *stock[STOCK_CHUNKS];
 static struct watch orders; /* counts */
 
+/* Held to fill or drop, so that no chunk arrives after a drop. Inside a heap's lock. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static uint32_t orders_cancelled;
+
 static struct chunk *take_any(void)
 {
 	struct chunk *chunk = NULL;
@@ -37,8 +41,16 @@ static void give_back(struct chunk *chunk)
 
 void stock_drop(void)
 {
+	pthread_mutex_lock(&lock);
+	orders_cancelled = watch_read(&orders);
 	for (struct chunk *chunk; (chunk = take_any());)
 		give_back(chunk);
+	pthread_mutex_unlock(&lock);
+}
+
+void stock_after_fork(void)
+{
+	pthread_mutex_init(&lock, NULL);
 }
 
 static struct chunk *prepare(void)
@@ -59,6 +71,18 @@ static struct chunk *prepare(void)
 	return chunk;
 }
 
+static void fill(void)
+{
+	pthread_mutex_lock(&lock);
+	for (size_t i = 0;
+	     orders_cancelled != watch_read(&orders) && i < STOCK_CHUNKS; i++) {
+		if (!__atomic_load_n(&stock[i], __ATOMIC_RELAXED))
+			__atomic_store_n(&stock[i], prepare(),
+					 __ATOMIC_RELEASE);
+	}
+	pthread_mutex_unlock(&lock);
+}
+
 void stock_serve(uint64_t duration)
 {
 	const uint64_t deadline = os_now() + duration;
@@ -71,11 +95,8 @@ void stock_serve(uint64_t duration)
 		if (watch_read(&orders) == seen)
 			continue;
 		seen = watch_read(&orders);
-		for (size_t i = 0; has_cpu && i < STOCK_CHUNKS; i++) {
-			if (!__atomic_load_n(&stock[i], __ATOMIC_RELAXED))
-				__atomic_store_n(&stock[i], prepare(),
-						 __ATOMIC_RELEASE);
-		}
+		if (has_cpu)
+			fill();
 	}
 	if (seen == first)
 		stock_drop();

@@ -17,5 +17,6 @@ struct chunk *stock_take(void);
 void stock_serve(uint64_t duration);
 
 void stock_drop(void);
+void stock_after_fork(void);
 
 #endif
