@@ -68,7 +68,8 @@ ALWAYS_INLINE bool cursor_advance(struct gca_cursor *cursor)
 	for (;; word++) {
 		if (word * 64 >= block->slot_count)
 			return false;
-		free = ~allocated[word] & low_bits(block->slot_count - word * 64);
+		free = ~allocated[word] &
+		       low_bits(block->slot_count - word * 64);
 		if (free)
 			break;
 	}
@@ -79,8 +80,10 @@ ALWAYS_INLINE bool cursor_advance(struct gca_cursor *cursor)
 	if (likely(beyond)) {
 		end = word * 64 + pop_lowest(&beyond);
 	} else {
-		end = bitmap_find(allocated, block->slot_count, word * 64 + 64, true);
-		bitmap_fill(allocated, word * 64 + 64, end - word * 64 - 64, true);
+		end = bitmap_find(allocated, block->slot_count, word * 64 + 64,
+				  true);
+		bitmap_fill(allocated, word * 64 + 64, end - word * 64 - 64,
+			    true);
 	}
 	cursor->slot = (uint32_t)first;
 	cursor->next = (char *)block_start(block) + first * cursor->slot_size;
