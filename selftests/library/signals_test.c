@@ -142,4 +142,21 @@ TEST(handler_on_an_alternate_stack_collects)
 	hold_on_both_stacks(0);
 }
 
+TEST(joining_again_unblocks_the_stop_signal)
+{
+	sigset_t all, now;
+	int unblocked = 0;
+
+	start(GCA_ROOTS_AUTO, NULL);
+	ASSERT_EQ(0, gca_join(arena));
+	gca_leave(arena);
+	sigfillset(&all);
+	ASSERT_EQ(0, pthread_sigmask(SIG_SETMASK, &all, NULL));
+	ASSERT_EQ(0, gca_join(arena));
+	ASSERT_EQ(0, pthread_sigmask(SIG_SETMASK, NULL, &now));
+	for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+		unblocked += !sigismember(&now, number);
+	ASSERT_EQ(1, unblocked);
+}
+
 TEST_HARNESS_MAIN

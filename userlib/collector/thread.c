@@ -247,8 +247,6 @@ int thread_allow_suspension(void)
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	sigset_t ours;
 
-	if (this_thread.stack.end)
-		return 0;
 	pthread_once(&once, install_handler);
 	if (!stop_signal)
 		return EAGAIN;
@@ -256,7 +254,7 @@ int thread_allow_suspension(void)
 	sigaddset(&ours, stop_signal);
 	pthread_sigmask(SIG_UNBLOCK, &ours, NULL);
 	this_thread.fake_stack = tools_fake_stack();
-	return find_stack(&this_thread);
+	return this_thread.stack.end ? 0 : find_stack(&this_thread);
 }
 
 /* A handler of the program's must not run while objects move under it. */
