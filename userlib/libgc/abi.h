@@ -135,12 +135,15 @@ int GC_thread_is_registered(void);
 #pragma GCC visibility pop
 #endif /* GC_H */
 
-/* A getter and a setter. Relaxed: nothing else is published with a setting. */
+/* Relaxed, like the setters: nothing else is published with a setting. */
+#define GETTER(type, name, variable)                                 \
+	EXPORT type GC_get_##name(void)                              \
+	{                                                            \
+		return __atomic_load_n(&variable, __ATOMIC_RELAXED); \
+	}
+
 #define ACCESSORS(type, name, variable)                               \
-	EXPORT type GC_get_##name(void)                               \
-	{                                                             \
-		return __atomic_load_n(&variable, __ATOMIC_RELAXED);  \
-	}                                                             \
+	GETTER(type, name, variable)                                  \
 	EXPORT void GC_set_##name(type value)                         \
 	{                                                             \
 		__atomic_store_n(&variable, value, __ATOMIC_RELAXED); \

@@ -61,10 +61,7 @@ static inline bool front_find(const void *address, struct object *object)
 
 /* As ACCESSORS, for a callback that must not be running once it is replaced. */
 #define LOCKED_ACCESSORS(type, name, variable)                        \
-	EXPORT type GC_get_##name(void)                               \
-	{                                                             \
-		return __atomic_load_n(&variable, __ATOMIC_RELAXED);  \
-	}                                                             \
+	GETTER(type, name, variable)                                  \
 	EXPORT void GC_set_##name(type value)                         \
 	{                                                             \
 		bool started = front_arena_if_any() && front_lock();  \
